@@ -1,0 +1,1 @@
+"""Back ends allocate arrays and launch stages; they hold no arithmetic."""

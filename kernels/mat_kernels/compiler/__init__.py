@@ -1,0 +1,1 @@
+"""The small language that stages are written in, and how it compiles."""

@@ -1,0 +1,1 @@
+"""From ink to the medial axis and contour scores."""

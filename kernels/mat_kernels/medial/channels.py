@@ -1,0 +1,69 @@
+"""Scores as channels for a network: bright ink on black.
+
+Raw scores crowd at 1, so each measure has a fixed, increasing curve that spreads it:
+
+    channel = FLOOR + (1 - FLOOR) / (1 + (odds(middle) / odds(score)) ** steepness)
+
+with odds(s) = s / (1 - s). The floor keeps all ink visible, also in 8 bits.
+"""
+
+import numpy as np
+
+from mat_kernels.backends.base import Array, Backend
+from mat_kernels.compiler.ops import ONE, ZERO
+from mat_kernels.compiler.stage import Buffer, stage
+from mat_kernels.grid import Grid, packed
+
+FLOOR = np.float32(0.1)
+#: (middle, steepness) of each measure's curve.
+CURVES = {
+    "separation": (0.85, 1.5),
+    "parallelism": (0.997, 0.5),
+    "taper": (0.9995, 0.5),
+    "mirror": (0.95, 0.8),
+}
+
+
+@stage
+def write_contour_channel(
+    image: int, y: int, x: int, grid: Grid, ink: Buffer, channel: int, channels: int, out: Buffer
+) -> None:
+    value = ONE if ink[packed(grid, image, y, x)] else ZERO
+    out[packed(grid, image * channels + channel, y, x)] = value
+
+
+@stage
+def write_score_channel(
+    image: int,
+    y: int,
+    x: int,
+    grid: Grid,
+    ink: Buffer,
+    scores: Buffer,
+    odds: float,
+    steepness: float,
+    channel: int,
+    channels: int,
+    out: Buffer,
+) -> None:
+    j, value = packed(grid, image, y, x), ZERO
+    if ink[j]:
+        value = FLOOR
+        if scores[j] > ZERO:
+            shortfall = odds * max(ONE - scores[j], ZERO) / scores[j]
+            value += (ONE - FLOOR) / (ONE + shortfall**steepness)
+    out[packed(grid, image * channels + channel, y, x)] = value
+
+
+def store_channels(
+    backend: Backend, names: tuple[str, ...], ink: Array, maps: dict[str, Array], out: Array
+) -> None:
+    """Fill (images, channels, height, width). A name is "contour", or a measure in `maps`."""
+    for channel, name in enumerate(names):
+        place = (channel, len(names), out)
+        if name == "contour":
+            backend.pixels(write_contour_channel, ink, *place)
+        else:
+            middle, steepness = CURVES[name]
+            curve = (np.float32(middle / (1 - middle)), np.float32(steepness))
+            backend.pixels(write_score_channel, ink, maps[name], *curve, *place)

@@ -1,0 +1,110 @@
+"""Derivatives along a chain, free of the raster's staircase.
+
+A long least-squares parabola removes the staircase but blurs real bends; a short one does the
+opposite. So each point is fitted at three lengths, and takes the longest whose residual is no more
+than the raster's half pixel can explain.
+"""
+
+import numpy as np
+
+from mat_kernels.compiler.ops import HALF, ONE, TWO, ZERO, sqrt, to_float, where
+from mat_kernels.compiler.stage import Buffer, Index, Value, stage
+
+#: Points on either side of the centre, for each fit.
+SHORT, MEDIUM, LONG = 4, 9, 20
+#: A fit is trusted fully below the first mean squared residual, and not at all above the second.
+_AXIS_NOISE = (np.float32(0.16), np.float32(0.40))
+_RADIUS_NOISE = (np.float32(0.08), np.float32(0.20))
+_TWELFTH, _FIFTEENTH, _FOUR = np.float32(1 / 12), np.float32(1 / 15), np.float32(4)
+#: A parabola fitted to an arc that turns by 2a overstates its curvature by this times a^2.
+_ARC_BIAS = np.float32(1 / 5 - 1 / 14)
+_TINY = np.float32(1e-4)
+
+#: Sums of f, t f, t^2 f and f^2 over a window, with f and t measured from its centre point.
+Moments = tuple[Value, Value, Value, Value]
+
+
+@stage
+def extended(
+    moments: Moments, values: Buffer, slot: Index, before: Value, after: Value, old: int, new: int
+) -> Moments:
+    """Widen a window from `old` to `new` points a side, as far as the chain goes."""
+    total, first, second, squares = moments
+    centre = values[slot]
+    for k in range(old + 1, new + 1):
+        behind = where(before >= k, values[slot - k] - centre, ZERO)
+        ahead = where(after >= k, values[slot + k] - centre, ZERO)
+        total += ahead + behind
+        first += (ahead - behind) * to_float(k)
+        second += (ahead + behind) * to_float(k * k)
+        squares += ahead * ahead + behind * behind
+    return total, first, second, squares
+
+
+@stage
+def parabola(moments: Moments, before: Value, after: Value) -> tuple[Value, Value, Value]:
+    """First and second derivative at the centre point, and the mean squared residual."""
+    total, first, second, squares = moments
+    n = to_float(max(before + after + 1, 3))
+    middle = to_float(after - before) * HALF
+    # Polynomials that are orthogonal over the window need no system of equations.
+    variance = (n * n - ONE) * _TWELFTH
+    linear = first - middle * total
+    quadratic = second - TWO * middle * first + (middle * middle - variance) * total
+    slope = linear / (n * variance)
+    bend = quadratic / (n * variance * (n * n - _FOUR) * _FIFTEENTH)
+    residual = (squares - total * total / n - slope * linear - bend * quadratic) / n
+    return slope - TWO * bend * middle, TWO * bend, residual
+
+
+@stage
+def radius_parabola(
+    moments: Moments, before: Value, after: Value, centre: Value
+) -> tuple[Value, Value, Value]:
+    """The same for the radius, from a fit to its square.
+
+    The square is exactly a parabola between two lines and between two points.
+    """
+    slope, bend, residual = parabola(moments, before, after)
+    mean = centre + moments[0] / to_float(before + after + 1)
+    radius = sqrt(centre)
+    slope = slope * HALF / radius
+    return slope, (bend * HALF - slope * slope) / radius, residual / (_FOUR * mean)
+
+
+@stage
+def trust(residual: Value, limits: tuple[Value, Value]) -> Value:
+    full, none = limits
+    return min(max((none - residual) / (none - full), ZERO), ONE)
+
+
+@stage
+def local_shape(
+    slot: Index, before: Value, after: Value, ys: Buffer, xs: Buffer, squared_radii: Buffer
+) -> tuple[Value, Value, Value, Value]:
+    """Arc length a point, curvature, and the radius's two derivatives by arc length."""
+    zero = to_float(before * 0)
+    y_sums = x_sums = r_sums = (zero, zero, zero, zero)
+    speed = curvature = r_s = r_ss = zero
+    reached = 0
+    for reach in (SHORT, MEDIUM, LONG):
+        y_sums = extended(y_sums, ys, slot, before, after, reached, reach)
+        x_sums = extended(x_sums, xs, slot, before, after, reached, reach)
+        r_sums = extended(r_sums, squared_radii, slot, before, after, reached, reach)
+        behind, ahead = min(before, reach), min(after, reach)
+        y1, y2, y_residual = parabola(y_sums, behind, ahead)
+        x1, x2, x_residual = parabola(x_sums, behind, ahead)
+        r1, r2, r_residual = radius_parabola(r_sums, behind, ahead, squared_radii[slot])
+        squared = max(y1 * y1 + x1 * x1, _TINY)
+        length = sqrt(squared)
+        always = ONE if reached == 0 else ZERO
+        axis = max(trust(y_residual + x_residual, _AXIS_NOISE), always)
+        radius = max(trust(r_residual, _RADIUS_NOISE), always)
+        speed += axis * (length - speed)
+        bend = (x1 * y2 - y1 * x2) / (squared * length)
+        turn = bend * length * to_float(behind + ahead) * HALF
+        curvature += axis * (bend / (ONE + _ARC_BIAS * turn * turn) - curvature)
+        r_s += radius * (r1 / length - r_s)
+        r_ss += radius * ((r2 - r1 * (y1 * y2 + x1 * x2) / squared) / squared - r_ss)
+        reached = reach
+    return speed, curvature, r_s, r_ss

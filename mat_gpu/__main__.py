@@ -1,0 +1,3 @@
+from mat_gpu.cli import main
+
+main()

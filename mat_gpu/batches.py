@@ -1,0 +1,99 @@
+"""Running a job over a batch, in chunks that fit, on the chosen device."""
+
+import functools
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mat_gpu.arrays import HOST, Array, Memory, memory_of
+from mat_gpu.devices import choose_worker
+from mat_gpu.threads import run_threaded
+from mat_kernels.backends.base import Backend
+from mat_kernels.backends.cpu import CpuBackend
+from mat_kernels.grid import Grid, make_grid
+
+#: A CPU thread takes small images together, up to this many cells, which stay in its cache.
+_CPU_CELLS = 100_000
+#: A GPU chunk has one cell for this many bytes of the card: about an eighth of its memory.
+_GPU_BYTES_A_CELL = 800
+_GPU_MOST_CELLS = 1 << 27
+# Launching holds the GIL anyway, and one chunk at a time bounds the memory in use.
+_gpu_lock = threading.Lock()
+
+
+class Output(NamedTuple):
+    """An array of shape (*leading, *axes, height, width)."""
+
+    dtype: DTypeLike
+    axes: tuple[int, ...] = ()
+
+
+def _flat(array: Array) -> Array:
+    flat = array.reshape(-1)
+    return flat.view(np.uint8) if isinstance(flat, np.ndarray) and flat.dtype == bool else flat
+
+
+def run_batch(
+    job: Callable[..., None],
+    inputs: Sequence[Array],
+    outputs: Sequence[Output],
+    leading: tuple[int, ...],
+    grid: Grid,
+    device: Any,
+) -> list[Array]:
+    """Call `job(backend, *inputs, *outputs)` with flat arrays, for each chunk of the batch.
+
+    `grid` describes one image. The results are of the first input's kind and on its device.
+    """
+    home = memory_of(inputs[0])
+    memory, gpu = choose_worker(home, device)
+    count = math.prod(leading)
+    inputs = [array.reshape(count, *array.shape[len(leading) :]) for array in inputs]
+    shapes = [(*output.axes, grid.height, grid.width) for output in outputs]
+    # NumPy's allocator reuses its pages, where torch's takes fresh ones from the system each time.
+    store = HOST if home.name == "cpu" else home
+    results = [store.empty((count, *s), o.dtype) for s, o in zip(shapes, outputs, strict=True)]
+    cells = max(grid.plane, math.prod(inputs[0].shape[1:]) // 4)
+
+    def run_chunk(backend_for: Callable[[Grid], Backend], size: int, start: int) -> None:
+        chunk = slice(start, min(start + size, count))
+        backend = backend_for(grid._replace(images=chunk.stop - start))
+        sources = [_flat(memory.adopt(array[chunk])) for array in inputs]
+        targets = [result[chunk] for result in results]
+        if memory.name == store.name:
+            job(backend, *sources, *map(_flat, targets))
+            return
+        made = [memory.empty(t.shape, o.dtype) for t, o in zip(targets, outputs, strict=True)]
+        job(backend, *sources, *map(_flat, made))
+        _copy_back(made, targets, store)
+
+    if gpu is None:
+        size = max(1, _CPU_CELLS // cells)
+        run_threaded(functools.partial(run_chunk, CpuBackend, size), range(0, count, size))
+    else:
+        from mat_kernels.backends import cuda
+
+        with _gpu_lock, memory.current(), cuda.activate(gpu) as card_bytes:
+            most_cells = int(min(card_bytes / _GPU_BYTES_A_CELL, _GPU_MOST_CELLS))
+            size = min(max(1, most_cells // cells), cuda.MOST_IMAGES)
+            for start in range(0, count, size):
+                run_chunk(functools.partial(cuda.CudaBackend, memory=memory), size, start)
+    return [home.adopt(r).reshape((*leading, *s)) for r, s in zip(results, shapes, strict=True)]
+
+
+def _copy_back(made: list[Array], targets: list[Array], store: Memory) -> None:
+    with store.current():
+        for source, target in zip(made, targets, strict=True):
+            target[...] = store.adopt(source)
+
+
+def run_on_maps(
+    job: Callable[..., None], maps: Sequence[Array], outputs: Sequence[Output], device: Any
+) -> list[Array]:
+    """`run_batch` for inputs that all have the shape (..., height, width)."""
+    *leading, height, width = maps[0].shape
+    return run_batch(job, maps, outputs, tuple(leading), make_grid(1, height, width), device)

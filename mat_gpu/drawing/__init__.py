@@ -1,0 +1,1 @@
+"""From photos and pictures to ink."""

@@ -1,0 +1,88 @@
+"""Ink from pictures that already are drawings. This runs on the host."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mat_gpu.arrays import Array, as_array, cast, dtype_name, memory_of, to_numpy
+from mat_gpu.drawing.paper import find_marks
+from mat_gpu.drawing.solids import hollow_solids
+from mat_gpu.image_files import PathLike, read_pixels
+from mat_gpu.inputs import ChannelAxis, Photos, check_photos
+from mat_gpu.settings import DEFAULTS, InkSide, Settings
+
+#: A pixel is ink from this share of the ink's full contrast on.
+INK_LEVEL = 0.35
+
+
+def each_picture(photos: Photos) -> Iterator[np.ndarray]:
+    """The images of a batch on the host, as (H, W, C)."""
+    for index in np.ndindex(photos.leading):
+        pixels = to_numpy(photos.array[index])
+        yield pixels if photos.layout.channel_step == 1 else np.moveaxis(pixels, 0, -1)
+
+
+def _binarise(pixels: np.ndarray, side: InkSide) -> np.ndarray:
+    dark, light = find_marks(pixels)
+    if side == "auto":
+        side = "dark" if dark.weight >= light.weight else "light"
+    marks, opposite = (dark, light) if side == "dark" else (light, dark)
+    if marks.strength > 0:
+        return marks.contrast > INK_LEVEL * marks.strength
+    if opposite.strength > 0:  # the ink covers most of the picture, and was taken for the paper
+        return opposite.contrast < (1 - INK_LEVEL) * opposite.strength
+    return np.zeros(pixels.shape[:2], bool)
+
+
+def _resize(ink: np.ndarray, settings: Settings) -> np.ndarray:
+    """Mark every target pixel that receives ink; a filter and a threshold would lose thin lines."""
+    size, *windows = settings.resizing(*ink.shape)
+    for axis, (count, (start, length, total)) in enumerate(zip(size, windows, strict=True)):
+        if not count == length == total:
+            used = ink.take(np.arange(start, start + length), axis)
+            ink = np.logical_or.reduceat(used, np.arange(count) * length // count, axis)
+    return ink
+
+
+def as_ink(
+    picture: Array,
+    *,
+    settings: Settings = DEFAULTS,
+    channel_axis: ChannelAxis = "auto",
+    **changes: Any,
+) -> Array:
+    """The ink of a drawing: bool, (..., H, W), True on a line.
+
+    The picture may be bool, integer or float; grey, RGB or RGBA. The paper is whatever covers most
+    of it. `ink="dark"` or `"light"` says on which side of the paper the ink lies; by default it is
+    the side with more marks. Solid regions become their outlines. `size` and `aspect` resize.
+
+    >>> import mat_gpu as mg, numpy as np
+    >>> mg.as_ink(np.array([[255, 255, 90, 255, 255]], np.uint8))
+    array([[False, False,  True, False, False]])
+    """
+    settings = settings.replace(**changes)
+    photos = check_photos(_in_unit_range(as_array(picture)), channel_axis)
+    size = settings.resizing(photos.layout.height, photos.layout.width)[0]
+    ink = np.empty((*photos.leading, *size), bool)
+    for out, pixels in zip(ink.reshape(-1, *size), each_picture(photos), strict=True):
+        out[...] = _resize(hollow_solids(_binarise(pixels, settings.ink)), settings)
+    return memory_of(photos.array).adopt(ink)
+
+
+def _in_unit_range(picture: Array) -> Array:
+    """Only contrast matters in a drawing, so masks and plain integers need no known range."""
+    name = dtype_name(picture)
+    if name == "bool" or ("int" in name and name not in ("uint8", "uint16")):
+        values = cast(picture, "float32")
+        if 0 not in values.shape:
+            values = values - values.min()
+            return values / max(float(values.max()), 1)
+        return values
+    return picture
+
+
+def read_drawing(path: PathLike, *, settings: Settings = DEFAULTS, **changes: Any) -> np.ndarray:
+    """`as_ink` for a file, read at its full depth and with its transparency."""
+    return as_ink(read_pixels(path), settings=settings, channel_axis=-1, **changes)

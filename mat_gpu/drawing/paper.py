@@ -1,0 +1,82 @@
+"""Telling a picture's marks from its paper, also when the paper is tinted or unevenly lit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.polynomial import polyvander, polyvander2d
+
+#: The paper is estimated from about this many rows and columns.
+_SAMPLES = 97
+_DEGREE = 3
+_MAD_TO_SIGMA = 1.48
+#: Differences below this are compression noise, unless the picture has just two levels.
+_FAINTEST = 0.02
+
+
+class Marks(NamedTuple):
+    """Each pixel's contrast with the paper on one side, and that of full-strength ink there."""
+
+    contrast: np.ndarray
+    strength: float
+    #: The contrast of all the marks together.
+    weight: float
+
+
+def _opaque(pixels: np.ndarray) -> list[np.ndarray]:
+    """Colour planes as float32 in [0, 1], over a background on which the content shows."""
+    white = np.float32(np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
+    planes = [pixels[..., channel] / white for channel in range(pixels.shape[-1])]
+    if len(planes) % 2:
+        return planes
+    *planes, opacity = planes
+    visible = opacity > opacity.max() / 2
+    lightness = np.min(planes, axis=0)[visible]
+    # Pale strokes on nothing need black behind them. Pale paper with ink on it needs white.
+    pale = lightness.size > 0 and lightness.min() > 0.5 and np.ptp(lightness) < 0.1
+    return [plane * opacity + (0 if pale else 1 - opacity) for plane in planes]
+
+
+def _paper(plane: np.ndarray) -> tuple[np.ndarray | np.float32, float]:
+    """The paper's level, as a smooth surface that marks do not pull on, and its noise."""
+    # Uneven spacing keeps the samples from falling in step with hatching or a grid.
+    rows, columns = (
+        np.unique((np.arange(_SAMPLES) * 0.6180339887 % 1 * side).astype(int))
+        for side in plane.shape
+    )
+    values = plane[np.ix_(rows, columns)].ravel()
+    level = np.quantile(values, 0.5, method="higher")
+    residuals = np.abs(values - level)
+    if np.median(residuals) == 0 or min(plane.shape) < 4 * _DEGREE:
+        return level, 0.0
+    ys, xs = (np.linspace(-1, 1, side) for side in plane.shape)
+    y, x = np.meshgrid(ys[rows], xs[columns], indexing="ij")
+    basis = polyvander2d(y.ravel(), x.ravel(), (_DEGREE, _DEGREE))
+    for _ in range(8):
+        near = residuals <= 2.5 * _MAD_TO_SIGMA * np.median(residuals)
+        terms = np.linalg.lstsq(basis[near].T @ basis[near], basis[near].T @ values[near])[0]
+        residuals = np.abs(values - basis @ terms)
+    surface = polyvander(ys, _DEGREE) @ terms.reshape(_DEGREE + 1, -1) @ polyvander(xs, _DEGREE).T
+    surface = surface.astype(np.float32).clip(values.min(), values.max())
+    return surface, _MAD_TO_SIGMA * float(np.median(residuals))
+
+
+def _marks(contrast: np.ndarray, noise: float) -> Marks:
+    peak = float(contrast.max())
+    marked = contrast[contrast > max(6 * noise, peak / 10)]
+    if marked.size == 0 or (peak < _FAINTEST and (noise > 0 or marked.min() < peak)):
+        return Marks(contrast, 0.0, 0.0)
+    return Marks(contrast, float(np.quantile(marked, 0.97)), float(marked.sum()))
+
+
+def find_marks(pixels: np.ndarray) -> tuple[Marks, Marks]:
+    """What is darker and what is lighter than the paper, in an (H, W, C) picture.
+
+    Contrast is that of the colour channel with the most, so yellow on white counts fully.
+    """
+    darker = lighter = np.zeros((), np.float32)
+    noise = 0.0
+    for plane in _opaque(pixels):
+        paper, grain = _paper(plane)
+        darker, lighter = np.maximum(darker, paper - plane), np.maximum(lighter, plane - paper)
+        noise = max(noise, grain)
+    return _marks(darker, noise), _marks(lighter, noise)

@@ -1,0 +1,48 @@
+"""Outlines of filled shapes, which thinning would collapse to a point."""
+
+import numpy as np
+
+from mat_gpu.arrays import Array, memory_of
+from mat_gpu.inputs import check_mask
+from mat_gpu.medial.fields import distance_transform
+
+#: Ink is solid where it is this many times deeper than the strokes are.
+_SOLID_RATIO = 3
+#: Ink no deeper than this, in pixels, is always a stroke.
+_ALWAYS_STROKE = 4
+
+
+def outline(silhouette: Array) -> Array:
+    """The pixels of a filled bool mask that have an empty pixel above, below or beside them.
+
+    The image's border is not a boundary.
+    """
+    mask = check_mask(silhouette, "a silhouette")
+    with memory_of(mask).current():
+        inner = mask | mask
+        inner[..., 1:, :] &= mask[..., :-1, :]
+        inner[..., :-1, :] &= mask[..., 1:, :]
+        inner[..., 1:] &= mask[..., :-1]
+        inner[..., :-1] &= mask[..., 1:]
+        return mask & ~inner
+
+
+def hollow_solids(ink: np.ndarray) -> np.ndarray:
+    """One drawing, with regions far wider than its strokes turned into their outlines."""
+    depth = distance_transform(~ink)
+    if depth.max() <= _ALWAYS_STROKE:
+        return ink
+    from scipy import ndimage  # slow to import, and few drawings get this far
+
+    # Depth is half a width. Where most of the ink is deeper than any pen's, it has no strokes.
+    widest_pen = max(6, min(ink.shape) / 50)
+    crests = depth[ink & (depth >= ndimage.maximum_filter(depth, 3))]
+    pen = crests[crests <= widest_pen]
+    stroke = float(np.median(pen)) if 2 * pen.size >= crests.size else 1.0
+    core = depth > min(max(_SOLID_RATIO * stroke, _ALWAYS_STROKE), widest_pen)
+    # A rim as deep as the strokes keeps the hollow from running on into them.
+    interiors, count = ndimage.label(depth > (stroke + 1 if stroke > 1.5 else 1), np.ones((3, 3)))
+    solid = np.zeros(count + 1, bool)
+    solid[interiors[core]] = True
+    solid[0] = False
+    return ink & ~solid[interiors]

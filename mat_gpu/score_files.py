@@ -1,0 +1,132 @@
+"""Scoring many image files into a folder of results."""
+
+import contextlib
+import dataclasses
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mat_gpu.drawing.detect import looks_like_drawing
+from mat_gpu.drawing.ink import read_drawing
+from mat_gpu.drawing.photo import line_drawing
+from mat_gpu.file_search import FIGURE_SUFFIX
+from mat_gpu.image_files import ImageError, read_image, read_pixels
+from mat_gpu.medial.scores import ContourScores, contour_scores
+from mat_gpu.plotting import plot
+from mat_gpu.result_files import load_notes, replacing, save_scores
+from mat_gpu.settings import Settings
+from mat_gpu.text import printable
+from mat_gpu.threads import get_threads, run_threaded
+
+_VOTERS, _VOTER_PIXELS = 15, 1500
+#: A thread brings a GPU up to this many files, or pixels, at a time.
+_GPU_FILES, _GPU_PIXELS = 64, 1 << 23
+_matplotlib_lock = threading.Lock()
+
+
+def vote_on_kind(images: Sequence[Path]) -> tuple[int, int]:
+    """How many of some evenly spread files look like drawings, and how many like photos."""
+    votes = []
+
+    def vote(k: int) -> None:
+        with contextlib.suppress(ImageError, OSError):  # reported when the file's turn comes
+            pixels = read_pixels(images[k])
+            step = -(-min(pixels.shape[:2]) // _VOTER_PIXELS)
+            votes.append(looks_like_drawing(pixels[::step, ::step], channel_axis=-1))
+
+    run_threaded(
+        vote, np.linspace(0, len(images) - 1, min(len(images), _VOTERS), dtype=int).tolist()
+    )
+    return votes.count(True), votes.count(False)
+
+
+@dataclasses.dataclass(frozen=True)
+class ScoreJob:
+    """Results mirror the tree under `root`, and keep each file's whole name."""
+
+    root: Path
+    output: Path
+    drawings: bool
+    figures: bool
+    settings: Settings
+    device: str
+
+    def name(self, image: Path) -> str:
+        return image.relative_to(self.root).as_posix()
+
+    def target(self, image: Path, suffix: str = ".npz") -> Path:
+        return self.output / (self.name(image) + suffix)
+
+    def conflicts(self, images: Sequence[Path]) -> Iterator[Path]:
+        """Files that the job would replace, and that did not come from the same image."""
+        for image in images:
+            if self.target(image).exists():
+                try:
+                    source = load_notes(self.target(image)).get("source")
+                except ValueError:
+                    source = None
+                if source != str(image):
+                    yield self.target(image)
+
+    def run(self, images: Sequence[Path], done: Callable[[Path, str | None], None]) -> None:
+        """Call `done` for each image, from any thread, with the cause if it could not be read.
+
+        A result that cannot be written ends the job with an `OSError`.
+        """
+        per_thread = -(-len(images) // get_threads())
+        size = 1 if self.device == "cpu" else min(_GPU_FILES, per_thread)
+        groups = [images[start : start + size] for start in range(0, len(images), size)]
+        run_threaded(lambda group: self._run_group(group, done), groups)
+
+    def _run_group(self, images: Sequence[Path], done: Callable[[Path, str | None], None]) -> None:
+        waiting: list[tuple[Path, np.ndarray]] = []
+        for image in images:
+            try:
+                waiting.append((image, self._read(image)))
+            except ImageError as error:
+                done(image, error.cause)
+            except (OSError, ValueError) as error:
+                done(image, getattr(error, "strerror", None) or str(error))
+            if image is images[-1] or sum(array.size for _, array in waiting) > _GPU_PIXELS:
+                waiting.sort(key=lambda item: item[1].shape)
+                for _, alike in itertools.groupby(waiting, lambda item: item[1].shape):
+                    self._score(dict(alike), done)
+                waiting.clear()
+
+    def _read(self, image: Path) -> np.ndarray:
+        if self.drawings:
+            return read_drawing(image, settings=self.settings)
+        photo = read_image(image)
+        self.settings.resizing(*photo.shape[:2])  # a size over the limit fails this file alone
+        return np.atleast_3d(photo)
+
+    def _score(self, arrays: dict[Path, np.ndarray], done: Callable[[Path, None], None]) -> None:
+        ink = np.stack(list(arrays.values()))
+        if not self.drawings:
+            ink = line_drawing(ink, settings=self.settings, channel_axis=-1, device=self.device)
+        batch = contour_scores(ink, settings=self.settings, device=self.device)
+        for k, (image, array) in enumerate(arrays.items()):
+            self._write(image, batch[k], None if self.drawings else array)
+            done(image, None)
+
+    def _write(self, image: Path, scores: ContourScores, photo: np.ndarray | None) -> None:
+        height, width = scores.ink.shape
+        row = {"kind": "drawing" if self.drawings else "photo", "height": height, "width": width}
+        row |= {key: value.item() for key, value in scores.summary().items()}
+        self.target(image).parent.mkdir(parents=True, exist_ok=True)
+        save_scores(self.target(image), scores, {"source": str(image), "summary": row})
+        figure_path = self.target(image, FIGURE_SUFFIX)
+        if not self.figures:
+            figure_path.unlink(missing_ok=True)  # it would show an earlier result
+            return
+        from matplotlib.figure import Figure
+
+        if photo is not None:
+            _, (top, rows, _), (left, columns, _) = self.settings.resizing(*photo.shape[:2])
+            photo = photo[top : top + rows, left : left + columns]
+        with _matplotlib_lock, replacing(figure_path) as scratch:
+            figure = plot(scores, photo, title=printable(self.name(image)), figure=Figure())
+            figure.savefig(scratch, format="png")

@@ -1,0 +1,43 @@
+"""The CSV table of a folder of results."""
+
+import contextlib
+import csv
+from pathlib import Path
+
+from mat_gpu.medial.scores import MEASURES
+from mat_gpu.result_files import load_notes, replacing
+
+NAME = "summary.csv"
+_STATISTICS = [f"{measure}_{statistic}" for measure in MEASURES for statistic in ("mean", "std")]
+_COLUMNS = ["image", "kind", "height", "width", "ink_pixels", "scored_pixels", *_STATISTICS]
+
+
+def is_foreign(folder: Path) -> bool:
+    """Whether the folder has a table of this name with other columns, perhaps a user's own."""
+    path = folder / NAME
+    if not path.exists():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline().strip() != ",".join(_COLUMNS)
+
+
+def write_summary(folder: Path) -> None:
+    """A row for every result under the folder, so that several runs add up to one table."""
+    with (
+        replacing(folder / NAME) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        table = csv.DictWriter(file, _COLUMNS)
+        table.writeheader()
+        for path in sorted(folder.rglob("*.npz")):
+            row = None
+            with contextlib.suppress(ValueError, OSError):  # some other program's file
+                row = load_notes(path).get("summary")
+            if row is not None:
+                name = path.relative_to(folder).as_posix().removesuffix(".npz")
+                # A spreadsheet would run "=name" as a formula. "./=name" is the same path.
+                row["image"] = name if name[0].isalnum() else f"./{name}"
+                row |= {
+                    key: f"{row[key]:.7g}" if row["scored_pixels"] else "" for key in _STATISTICS
+                }
+                table.writerow(row)

@@ -39,7 +39,7 @@ def distance_transform(ink: Array, *, return_nearest: bool = False, device: Any 
 def average_outward_flux(ink: Array, *, device: Any = None) -> Array:
     """The average outward flux over 60 samples of the unit circle: float32, (..., H, W).
 
-    It tends to (2 / pi) sin(object angle) on the medial axis, is negative on ink, and is near 0
+    It is close to (2 / pi) sin(object angle) on the medial axis, is negative on ink, and is near 0
     elsewhere. Without ink it is 0.
     """
 

@@ -223,7 +223,7 @@ class CudaBackend(Backend):
 
     def _tiles(self, rows: int, columns: int) -> tuple:
         """Blocks and threads that cover a rectangle of each image, with warps along rows."""
-        tall = min(rows, BLOCK // min(columns, 32))
+        tall = min(rows, BLOCK // min(columns, 32, BLOCK))
         wide = min(columns, BLOCK // tall)
         return (-(-columns // wide), -(-rows // tall), self.grid.images), (wide, tall)
 

@@ -56,7 +56,7 @@ def measure_piece(
 ) -> None:
     piece = root(i, parents)
     atomic_add(sizes, piece, 1)
-    atomic_max(strong, piece, strength[i] > threshold)
+    atomic_max(strong, piece, to_int(strength[i] > threshold))
 
 
 @stage

@@ -67,7 +67,7 @@ def near_flux(i: int, stride: int, nearest: Buffer, shares: Buffer) -> int:
     for k in range(8):
         # Centred on the table, dy and dx are both small and positive: one byte each.
         both = to_int(nearest[i + offset(k, stride)]) + (REACH * 65536 + REACH)
-        total += shares[8 * ((both >> 16) * _SIDE + (both & 255)) + k]
+        total += to_int(shares[8 * ((both >> 16) * _SIDE + (both & 255)) + k])
     return total
 
 

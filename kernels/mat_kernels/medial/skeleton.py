@@ -9,7 +9,7 @@ from mat_kernels.compiler.ops import sqrt, to_float, to_int
 from mat_kernels.compiler.stage import Buffer, Index, Value, stage
 from mat_kernels.grid import Grid, pixel
 from mat_kernels.medial.distance import squared_distance
-from mat_kernels.medial.flux import UNIT, flux_at, flux_tables, may_exceed
+from mat_kernels.medial.flux import UNIT, flux_at, flux_tables, may_exceed, near_flux
 from mat_kernels.neighbours import (
     is_end,
     is_junction,
@@ -28,6 +28,24 @@ SPUR_POINTS = 12
 
 
 @stage
+def flux_across_ink(i: int, stride: int, nearest: Buffer, shares: Buffer) -> int:
+    """The most flux at a corner neighbour on the far side of a diagonal line.
+
+    The two pixels would join the skeletons of two regions, so only the stronger may stay.
+    """
+    most = 0
+    for down in (-stride, stride):
+        for right in (-1, 1):
+            if (
+                nearest[i + down] == 0
+                and nearest[i + right] == 0
+                and nearest[i + down + right] != 0
+            ):
+                most = max(most, near_flux(i + down + right, stride, nearest, shares))
+    return most
+
+
+@stage
 def threshold_flux(
     image: int,
     i: int,
@@ -41,6 +59,8 @@ def threshold_flux(
 ) -> None:
     flux = flux_at(i, grid.stride, nearest, shares, expansion)
     skeleton[i] = flux > threshold
+    if (flux > threshold) & (squared_distance(nearest[i]) == 1):
+        skeleton[i] = flux > flux_across_ink(i, grid.stride, nearest, shares)
     # Beside a pixel that lies exactly on the axis, the tie rule gives one neighbour the same flux.
     # The crest of the distance owes nothing to that rule, and tells the two apart.
     own = squared_distance(nearest[i])

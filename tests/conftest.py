@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from mat_gpu.devices import DeviceError, list_gpus
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            list_gpus()
+        except DeviceError as error:
+            pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's data, which is not part of the project."""
+    folder = Path(os.environ.get("MAT_GPU_DATA", ROOT.parent / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip(f"no data in {folder}; set MAT_GPU_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs a new interpreter on this checkout, and gives its standard output."""
+
+    def run(*args, cwd=ROOT, **environment):
+        path = os.pathsep.join([str(ROOT), str(ROOT / "kernels")])
+        environment = os.environ | {"PYTHONPATH": path} | environment
+        done = subprocess.run(
+            [sys.executable, *map(str, args)],
+            env=environment,
+            cwd=cwd,
+            capture_output=True,
+            text=True,
+            timeout=540,
+        )
+        assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+        return done.stdout
+
+    return run

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mat_gpu.arrays import HOST, Array, Memory, memory_of
+from mat_gpu.arrays import HOST, Array, memory_of, to_numpy
 from mat_gpu.devices import choose_worker
 from mat_gpu.threads import run_threaded
 from mat_kernels.backends.base import Backend
 from mat_kernels.backends.cpu import CpuBackend
 from mat_kernels.grid import Grid, make_grid
 
-#: A CPU thread takes small images together, up to this many cells, which stay in its cache.
-_CPU_CELLS = 100_000
+#: A CPU thread takes small images together, up to this many cells: few enough to stay in the
+#: cache, and enough that threads seldom wait for the GIL between stages.
+_CPU_CELLS = 300_000
 #: A GPU chunk has one cell for this many bytes of the card: about an eighth of its memory.
 _GPU_BYTES_A_CELL = 800
 _GPU_MOST_CELLS = 1 << 27
@@ -54,8 +55,8 @@ def run_batch(
     count = math.prod(leading)
     inputs = [array.reshape(count, *array.shape[len(leading) :]) for array in inputs]
     shapes = [(*output.axes, grid.height, grid.width) for output in outputs]
-    # NumPy's allocator reuses its pages, where torch's takes fresh ones from the system each time.
-    store = HOST if home.name == "cpu" else home
+    # Results that do not stay on one GPU collect in NumPy arrays, which CPU tensors can share.
+    store = home if memory.name == home.name != "cpu" else HOST
     results = [store.empty((count, *s), o.dtype) for s, o in zip(shapes, outputs, strict=True)]
     cells = max(grid.plane, math.prod(inputs[0].shape[1:]) // 4)
 
@@ -69,9 +70,11 @@ def run_batch(
             return
         made = [memory.empty(t.shape, o.dtype) for t, o in zip(targets, outputs, strict=True)]
         job(backend, *sources, *map(_flat, made))
-        _copy_back(made, targets, store)
+        for target, array in zip(targets, made, strict=True):
+            target[...] = to_numpy(array)
 
     if gpu is None:
+        inputs = [to_numpy(array) for array in inputs]  # here, on the caller's thread and stream
         size = max(1, _CPU_CELLS // cells)
         run_threaded(functools.partial(run_chunk, CpuBackend, size), range(0, count, size))
     else:
@@ -83,12 +86,6 @@ def run_batch(
             for start in range(0, count, size):
                 run_chunk(functools.partial(cuda.CudaBackend, memory=memory), size, start)
     return [home.adopt(r).reshape((*leading, *s)) for r, s in zip(results, shapes, strict=True)]
-
-
-def _copy_back(made: list[Array], targets: list[Array], store: Memory) -> None:
-    with store.current():
-        for source, target in zip(made, targets, strict=True):
-            target[...] = store.adopt(source)
 
 
 def run_on_maps(

@@ -14,9 +14,11 @@ from mat_kernels.medial.channels import CURVES, FLOOR
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PANEL_INCHES, _DPI = 4.0, 135
+_PANEL_INCHES = 4.0
+#: At this resolution a saved figure shows every pixel of a panel.
+DPI = 210
 #: Maps are pooled to at most this many pixels, so that no line falls between the screen's.
-_PANEL_PIXELS = 512
+_PANEL_PIXELS = 800
 _SKELETON_COLOURS = np.array([(1, 1, 1), (0.9, 0.25, 0.1), (0.1, 0.1, 0.1)])
 
 
@@ -29,7 +31,7 @@ def _pooled(image: np.ndarray) -> np.ndarray:
 
 def _displayable(photo: Array) -> np.ndarray:
     photos = check_photos(photo, "auto")
-    step = math.ceil(max(photos.layout.height, photos.layout.width) / (4 * _PANEL_PIXELS))
+    step = math.ceil(max(photos.layout.height, photos.layout.width) / (2 * _PANEL_PIXELS))
     return (next(each_picture(photos))[::step, ::step] / photos.layout.white).clip(0, 1)
 
 
@@ -61,7 +63,6 @@ def plot(
 
         figure = pyplot.figure()
     height, width = scores.ink.shape
-    figure.set_dpi(_DPI)
     figure.set_size_inches(
         4 * _PANEL_INCHES, 2 * _PANEL_INCHES * np.clip(height / width, 0.4, 1.2) + 1.4
     )

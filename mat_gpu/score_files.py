@@ -15,7 +15,7 @@ from mat_gpu.drawing.photo import line_drawing
 from mat_gpu.file_search import FIGURE_SUFFIX
 from mat_gpu.image_files import ImageError, read_image, read_pixels
 from mat_gpu.medial.scores import ContourScores, contour_scores
-from mat_gpu.plotting import plot
+from mat_gpu.plotting import DPI, plot
 from mat_gpu.result_files import load_notes, replacing, save_scores
 from mat_gpu.settings import Settings
 from mat_gpu.text import printable
@@ -129,4 +129,4 @@ class ScoreJob:
             photo = photo[top : top + rows, left : left + columns]
         with _matplotlib_lock, replacing(figure_path) as scratch:
             figure = plot(scores, photo, title=printable(self.name(image)), figure=Figure())
-            figure.savefig(scratch, format="png")
+            figure.savefig(scratch, format="png", dpi=DPI)

@@ -80,6 +80,8 @@ def test_any_run_chunk_and_position_gives_identical_scores(to_gpu, monkeypatch):
 
 def test_a_torch_side_stream_without_waiting_for_the_host():
     torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("this torch has no CUDA")
     photos = torch.as_tensor(sample_photos(), device="cuda")[:, None]
     expected = mg.contour_scores(mg.line_drawing(photos)).channels()
     late = torch.zeros_like(photos)

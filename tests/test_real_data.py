@@ -65,7 +65,7 @@ def test_artist_ink_is_scored_and_channels_are_spread(artist):
 @pytest.mark.parametrize("turn", [np.fliplr, np.flipud, np.transpose])
 def test_scores_are_steady_when_a_drawing_is_turned(artist, turn):
     rows = []
-    for ink in artist[1::3]:
+    for ink in artist:
         plain, turned = mg.contour_scores(ink), mg.contour_scores(turn(ink))
         either = plain.ink | turn(turned.ink)
         pairs = [(getattr(plain, m), turn(getattr(turned, m))) for m in mg.MEASURES]
@@ -114,7 +114,7 @@ def test_every_sample_format_is_read(shared):
     ("pattern", "tolerance"),
     [
         ("exif_orientation/Portrait_*.jpg", 3),
-        ("pillow/hopper[._]*[pgf]", 40),
+        ("pillow/hopper.*", 3),
         ("pillow/pil_sample_*.jpg", 15),
         ("pngsuite/bas?0g16.png", 0),
         ("pngsuite/tb[bgrw]n[23]*.png", 3),

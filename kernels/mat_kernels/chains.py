@@ -132,11 +132,11 @@ def trace_chains(backend: Backend, mask: Array, overlap: int) -> Chains:
         slots=backend.zero_plane(np.int32),
         plain=plain,
         junctions=backend.collect(split_at_junctions, mask, plain),
-        cells=backend.zeros(size, np.int32),
+        cells=backend.empty(size, np.int32),
         y=backend.empty(size, np.float32),
         x=backend.empty(size, np.float32),
-        before=backend.zeros(size, np.int16),
-        after=backend.zeros(size, np.int16),
+        before=backend.empty(size, np.int16),
+        after=backend.empty(size, np.int16),
     )
     layout: tuple = (links, overlap, *chains.span, chains.slots, chains.cells)
     layout += (chains.y, chains.x, chains.before, chains.after)

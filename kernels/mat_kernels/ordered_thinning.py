@@ -8,23 +8,22 @@ import numpy as np
 
 from mat_kernels.backends.base import Array, Backend, Points
 from mat_kernels.compiler.atomics import Queue, atomic_max, push
-from mat_kernels.compiler.ops import to_int
+from mat_kernels.compiler.lanes import BYTE_WIDTH
+from mat_kernels.compiler.ops import indices, to_int, where
 from mat_kernels.compiler.stage import Buffer, Index, Value, stage
-from mat_kernels.grid import Grid, position
+from mat_kernels.grid import Grid, pixel
 from mat_kernels.neighbours import SIDES, is_end, is_junction, is_simple, neighbourhood, offset
 
-#: Weakness lies in 1..WEAKEST.
-WEAKEST = (1 << 12) - 1
-# A bid to be deleted packs (round, weakness, parity), so a stale one loses to any new one.
-_ROUND_SHIFT = 15
-_ENCLOSED = -1
+#: Weakness has six bits, and the lowest two values are reserved.
+STRONGEST, WEAKEST = 2, 63
+# A pixel's bid to be deleted is none, "not while enclosed", the last of all, or its key.
+_SETTLED, _ENCLOSED, _LAST = 0, 1, 4
 
 
 @stage
-def with_parity(weakness: int, grid: Grid, image: int, i: int) -> int:
-    """Append a tie key that differs between any two neighbours."""
-    y, x = position(grid, image, i)
-    return (min(max(weakness, 1), WEAKEST) << 2) | ((y & 1) << 1) | (x & 1)
+def thinning_key(weakness: Value, y: int, x: Index) -> Value:
+    """A byte: the weakness, and then the parity, which differs between any two neighbours."""
+    return (min(max(weakness, STRONGEST), WEAKEST) << 2) | ((y & 1) << 1) | (indices(x) & 1)
 
 
 @stage
@@ -45,6 +44,36 @@ def is_unsettled(i: Index, grid: Grid, mask: Buffer) -> Value:
 
 
 @stage
+def bid(i: Index, stride: int, mask: Buffer, keys: Buffer) -> Value:
+    code, key = neighbourhood(mask, i, stride) & -to_int(mask[i]), to_int(keys[i])
+    # The blunt tip of a two-pixel ridge bids last, or the ridge could be eaten from its end.
+    offer = where(is_junction(code), key, _LAST | (key & 3))
+    return where(is_removable(code), offer, to_int(is_enclosed(code)))
+
+
+@stage
+def outbids(i: Index, stride: int, bids: Buffer) -> Value:
+    rival = max(to_int(bids[i + 1]), _ENCLOSED)
+    for k in range(1, 8):
+        rival = max(rival, to_int(bids[i + offset(k, stride)]))
+    return to_int(bids[i]) > rival
+
+
+@stage
+def bid_everywhere(
+    image: int, y: int, x: Index, grid: Grid, mask: Buffer, keys: Buffer, bids: Buffer
+) -> None:
+    i = pixel(grid, image, y, x)
+    bids[i] = bid(i, grid.stride, mask, keys)
+
+
+@stage
+def delete_everywhere(image: int, y: int, x: Index, grid: Grid, mask: Buffer, bids: Buffer) -> None:
+    i = pixel(grid, image, y, x)
+    mask[i] = where(outbids(i, grid.stride, bids), 0, mask[i])
+
+
+@stage
 def place_bid(
     image: int,
     i: int,
@@ -55,14 +84,8 @@ def place_bid(
     bids: Buffer,
     busy: Buffer,
 ) -> None:
-    code = neighbourhood(mask, i, grid.stride)
-    removable = is_removable(code)
-    # The tip of a two-pixel ridge bids last, or the ridge could be eaten away from its end.
-    blunt_tip = not is_junction(code)
-    key = to_int(keys[i])
-    bid = ((turn + 1) << _ROUND_SHIFT) | (key & 3 if blunt_tip else key)
-    bids[i] = bid * removable + _ENCLOSED * is_enclosed(code)
-    atomic_max(busy, image, (turn + 1) * removable)
+    bids[i] = bid(i, grid.stride, mask, keys)
+    atomic_max(busy, image, (turn + 1) * (bids[i] > _ENCLOSED))
 
 
 @stage
@@ -77,16 +100,22 @@ def delete_highest_bidder(
     bids: Buffer,
     busy: Buffer,
 ) -> None:
-    rival = np.int32(0)
-    for k in range(8):
-        rival = max(rival, bids[i + offset(k, grid.stride)])
-    wins = bids[i] > rival
-    mask[i] = not wins
-    push(queue, i, (bids[i] != 0) & (not wins) & (busy[image] > turn))
+    mask[i] = mask[i] > outbids(i, grid.stride, bids)
+    # A deleted pixel comes back once, to withdraw its bid.
+    push(queue, i, (bids[i] != _SETTLED) & (busy[image] > turn))
 
 
 def thin_in_order(backend: Backend, mask: Array, keys: Array, points: Points) -> None:
-    """Thin the listed pixels of a working mask. `keys` holds `with_parity` of each one."""
-    bids = backend.zero_plane(np.int32)
+    """Thin the listed pixels of a working mask. `keys` holds each one's `thinning_key`."""
+    bids = backend.zero_plane(np.uint8)
     busy = backend.zeros(backend.grid.images, np.int32)  # the last round with a bid, plus 1
     backend.converge(place_bid, delete_highest_bidder, points, mask, keys, bids, busy)
+
+
+def thin_all(backend: Backend, mask: Array, keys: Array, sweeps: int = 0) -> None:
+    """Thin a whole mask. The first rounds, while most pixels still bid, are faster as sweeps."""
+    bids = backend.zero_plane(np.uint8) if sweeps else None
+    for _ in range(sweeps):
+        backend.pixels(bid_everywhere, mask, keys, bids, run=BYTE_WIDTH)
+        backend.pixels(delete_everywhere, mask, bids, run=BYTE_WIDTH)
+    thin_in_order(backend, mask, keys, backend.collect(is_unsettled, mask))

@@ -14,7 +14,7 @@ from mat_kernels.backends.base import Backend
 from mat_kernels.masks import load_mask, store_mask
 from mat_kernels.medial.discs import store_union, write_radius
 from mat_kernels.medial.distance import nearest_ink
-from mat_kernels.medial.flux import flux_tables, write_flux
+from mat_kernels.medial.flux import flux_inputs, write_flux
 from mat_kernels.medial.ink import load_thin_ink
 from mat_kernels.medial.skeleton import find_skeleton
 
@@ -63,11 +63,11 @@ def medial_axis(
     def find(backend: Backend, source: Array, *out: Array) -> None:
         thin = load_thin_ink(backend, source)
         nearest = nearest_ink(backend, thin)
-        skeleton = find_skeleton(backend, nearest, settings.threshold)
+        skeleton = find_skeleton(backend, thin, nearest, settings.threshold)
         store_mask(backend, thin, out[0])
         store_mask(backend, skeleton, out[1])
         backend.pixels(write_radius, skeleton, nearest, out[2])
-        backend.pixels(write_flux, nearest, *flux_tables(backend), out[3])
+        backend.pixels(write_flux, *flux_inputs(backend, nearest), out[3])
 
     outputs = [Output(bool), Output(bool), Output(np.float32), Output(np.float32)]
     thin, skeleton, radius, flux = run_on_maps(find, [check_mask(ink)], outputs, device)

@@ -10,7 +10,7 @@ from mat_gpu.inputs import check_mask
 from mat_kernels.backends.base import Backend
 from mat_kernels.masks import load_mask
 from mat_kernels.medial.distance import nearest_ink, write_distance, write_nearest
-from mat_kernels.medial.flux import flux_tables, write_flux
+from mat_kernels.medial.flux import flux_inputs, write_flux
 
 
 def distance_transform(ink: Array, *, return_nearest: bool = False, device: Any = None) -> Any:
@@ -45,6 +45,6 @@ def average_outward_flux(ink: Array, *, device: Any = None) -> Array:
 
     def measure(backend: Backend, source: Array, flux: Array) -> None:
         nearest = nearest_ink(backend, load_mask(backend, source))
-        backend.pixels(write_flux, nearest, *flux_tables(backend), flux)
+        backend.pixels(write_flux, *flux_inputs(backend, nearest), flux)
 
     return run_on_maps(measure, [check_mask(ink)], [Output(np.float32)], device)[0]

@@ -65,10 +65,11 @@ class ContourScores:
         check_choice("measure", measure, MEASURES)
 
         def score(backend: Backend, ink: Array, out: Array) -> None:
-            nearest = nearest_ink(backend, load_mask(backend, ink))
-            skeleton = find_skeleton(backend, nearest, self.settings.threshold)
-            slots, values, size = score_axis(backend, nearest, skeleton, self.settings.window)
-            backend.pixels(write_on_axis, slots, values, MEASURES.index(measure) * size, out)
+            thin = load_mask(backend, ink)
+            nearest = nearest_ink(backend, thin)
+            skeleton = find_skeleton(backend, thin, nearest, self.settings.threshold)
+            on_axis = score_axis(backend, nearest, skeleton, self.settings.window)
+            backend.pixels(write_on_axis, *on_axis, MEASURES.index(measure), out)
 
         return run_on_maps(score, [self.ink], [Output(np.float32)], self.device)[0]
 
@@ -143,7 +144,7 @@ def contour_scores(
         thin = load_thin_ink(backend, source)
         store_mask(backend, thin, ink_out)
         nearest = nearest_ink(backend, thin)
-        skeleton = find_skeleton(backend, nearest, settings.threshold)
+        skeleton = find_skeleton(backend, thin, nearest, settings.threshold)
         on_axis = score_axis(backend, nearest, skeleton, settings.window)
         project(backend, thin, skeleton, nearest, on_axis, *out)
 

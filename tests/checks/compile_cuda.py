@@ -4,6 +4,7 @@ Nothing executes, which also shows that no launch depends on a result. Prints a 
 """
 
 import contextlib
+import importlib.util
 import json
 import re
 import weakref
@@ -16,7 +17,7 @@ from numba.cuda.cudadrv import devices
 
 import mat_gpu as mg
 from mat_gpu import batches
-from mat_gpu.arrays import NumpyMemory
+from mat_gpu.arrays import NumpyMemory, TorchMemory
 from mat_gpu.devices import Worker
 from mat_kernels.backends import cuda
 from tests import workload
@@ -91,4 +92,11 @@ def measure(images):
 
 
 workload.all_results()
-print(json.dumps({"one": measure(1), "many": measure(256), "kernels": list(kernels.values())}))
+report = {"one": measure(1), "many": measure(256), "kernels": list(kernels.values())}
+if importlib.util.find_spec("torch"):  # tensors as working memory must launch the same kernels
+    import torch
+
+    memory = TorchMemory("cpu:0")
+    workload.all_results(convert=torch.from_numpy)
+    assert {k["name"] for k in kernels.values()} == {k["name"] for k in report["kernels"]}
+print(json.dumps(report))

@@ -50,7 +50,8 @@ class Backend(ABC):
     def sweep(self, stage: Stage, rows: int, columns: int, *args: Any, run: int = 0) -> None:
         """Call `stage(image, row, column, grid, *args)` over a rectangle for each image.
 
-        With `run`, the CPU passes that many columns at once, and rounds `columns` up to suit.
+        With `run`, the CPU passes that many columns at once, and rounds `columns` up to suit. The
+        extra cells lie in the margin or the next rows, where the stage must do no harm.
         """
 
     @abstractmethod

@@ -66,6 +66,8 @@ def _collect(test: Stage, run: int) -> Callable:
                     bits = as_bits(test(as_run(i, run), grid, *args))
                     if grid.width - x < run:
                         bits &= (1 << (grid.width - x)) - 1
+                    if run == BYTE_WIDTH and bits == 0:
+                        continue
                     # Store eight candidates and keep the right number: no branch to mispredict.
                     for part in range(run // _BYTE):
                         byte = (bits >> (8 * part)) & 255

@@ -280,3 +280,12 @@ def _store(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value
         value = builder.trunc(value, kind)
     builder.store(value, vector_address(builder, pointer, first, kind), align=1)
     return context.get_dummy_value()
+
+
+@lower_builtin(operator.setitem, types.CPointer, Lanes, Lanes)
+def _scatter(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+    pointer, indices, values = args
+    for lane in map(INT32, range(sig.args[1].width)):
+        address = builder.gep(pointer, [builder.extract_element(indices, lane)])
+        builder.store(builder.extract_element(values, lane), address)
+    return context.get_dummy_value()

@@ -51,9 +51,10 @@ def parabola(moments: Moments, before: Value, after: Value) -> tuple[Value, Valu
     variance = (n * n - ONE) * _TWELFTH
     linear = first - middle * total
     quadratic = second - TWO * middle * first + (middle * middle - variance) * total
-    slope = linear / (n * variance)
-    bend = quadratic / (n * variance * (n * n - _FOUR) * _FIFTEENTH)
-    residual = (squares - total * total / n - slope * linear - bend * quadratic) / n
+    # As reciprocals, the divisions are shared by the three fits over one window.
+    slope = linear * (ONE / (n * variance))
+    bend = quadratic * (ONE / (n * variance * (n * n - _FOUR) * _FIFTEENTH))
+    residual = (squares - total * total * (ONE / n) - slope * linear - bend * quadratic) * (ONE / n)
     return slope - TWO * bend * middle, TWO * bend, residual
 
 
@@ -67,15 +68,15 @@ def radius_parabola(
     """
     slope, bend, residual = parabola(moments, before, after)
     mean = centre + moments[0] / to_float(before + after + 1)
-    radius = sqrt(centre)
-    slope = slope * HALF / radius
-    return slope, (bend * HALF - slope * slope) / radius, residual / (_FOUR * mean)
+    inverse = ONE / sqrt(centre)
+    slope = slope * HALF * inverse
+    return slope, (bend * HALF - slope * slope) * inverse, residual / (_FOUR * mean)
 
 
 @stage
 def trust(residual: Value, limits: tuple[Value, Value]) -> Value:
     full, none = limits
-    return min(max((none - residual) / (none - full), ZERO), ONE)
+    return min(max((none - residual) * (ONE / (none - full)), ZERO), ONE)
 
 
 @stage
@@ -95,16 +96,19 @@ def local_shape(
         y1, y2, y_residual = parabola(y_sums, behind, ahead)
         x1, x2, x_residual = parabola(x_sums, behind, ahead)
         r1, r2, r_residual = radius_parabola(r_sums, behind, ahead, squared_radii[slot])
-        squared = max(y1 * y1 + x1 * x1, _TINY)
-        length = sqrt(squared)
+        length = sqrt(max(y1 * y1 + x1 * x1, _TINY))
+        inverse = ONE / length
+        inverse_squared = inverse * inverse
         always = ONE if reached == 0 else ZERO
         axis = max(trust(y_residual + x_residual, _AXIS_NOISE), always)
         radius = max(trust(r_residual, _RADIUS_NOISE), always)
         speed += axis * (length - speed)
-        bend = (x1 * y2 - y1 * x2) / (squared * length)
+        bend = (x1 * y2 - y1 * x2) * inverse_squared * inverse
         turn = bend * length * to_float(behind + ahead) * HALF
         curvature += axis * (bend / (ONE + _ARC_BIAS * turn * turn) - curvature)
-        r_s += radius * (r1 / length - r_s)
-        r_ss += radius * ((r2 - r1 * (y1 * y2 + x1 * x2) / squared) / squared - r_ss)
+        r_s += radius * (r1 * inverse - r_s)
+        r_ss += radius * (
+            (r2 - r1 * (y1 * y2 + x1 * x2) * inverse_squared) * inverse_squared - r_ss
+        )
         reached = reach
     return speed, curvature, r_s, r_ss

@@ -11,9 +11,10 @@ import functools
 import numpy as np
 
 from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.ops import HALF, TWO, sqrt, to_float, to_int
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.ops import HALF, sqrt, to_float, to_int
 from mat_kernels.compiler.stage import Buffer, Index, Value, stage
-from mat_kernels.grid import Grid, packed, pixel
+from mat_kernels.grid import Grid, cell, packed, pixel
 from mat_kernels.medial.distance import NO_INK, squared_distance, unpack
 from mat_kernels.neighbours import STEPS, offset, step
 
@@ -25,7 +26,7 @@ REACH = 63
 _SIDE = 2 * REACH + 1
 #: Within this distance of ink, all of a pixel's neighbours are in the table.
 _NEAR = REACH - 2
-_SCREEN = np.float32(5.5 / UNIT)
+_SCREEN, _SCREEN_RADIUS = np.float32(12 / UNIT), np.float32(1.5)
 _PER_UNIT = np.float32(1 / UNIT)
 
 
@@ -62,12 +63,20 @@ def expansion_table() -> np.ndarray:
 
 
 @stage
-def near_flux(i: int, stride: int, nearest: Buffer, shares: Buffer) -> int:
+def find_entry(
+    image: int, row: int, column: Index, grid: Grid, nearest: Buffer, entries: Buffer
+) -> None:
+    """A cell's row of the share table. Far cells get some row too, which nothing uses."""
+    i = cell(grid, image, row, column)
+    dy, dx = unpack(nearest[i])
+    entries[i] = (dy + REACH) * _SIDE + dx + REACH
+
+
+@stage
+def near_flux(i: int, stride: int, entries: Buffer, shares: Buffer) -> int:
     total = 0
     for k in range(8):
-        # Centred on the table, dy and dx are both small and positive: one byte each.
-        both = to_int(nearest[i + offset(k, stride)]) + (REACH * 65536 + REACH)
-        total += to_int(shares[8 * ((both >> 16) * _SIDE + (both & 255)) + k])
+        total += to_int(shares[8 * to_int(entries[i + offset(k, stride)]) + k])
     return total
 
 
@@ -89,11 +98,13 @@ def far_flux(i: int, stride: int, nearest: Buffer, expansion: Buffer) -> int:
 
 
 @stage
-def flux_at(i: int, stride: int, nearest: Buffer, shares: Buffer, expansion: Buffer) -> int:
+def flux_at(
+    i: int, stride: int, nearest: Buffer, entries: Buffer, shares: Buffer, expansion: Buffer
+) -> int:
     """The flux in fixed point; 0 in an image without ink."""
     squared = squared_distance(nearest[i])
     if squared <= _NEAR * _NEAR:
-        return near_flux(i, stride, nearest, shares)
+        return near_flux(i, stride, entries, shares)
     return far_flux(i, stride, nearest, expansion) if squared < NO_INK * NO_INK else 0
 
 
@@ -102,7 +113,8 @@ def may_exceed(i: Index, grid: Grid, nearest: Buffer, threshold: int) -> Value:
     """Whether a pixel off the ink is worth the exact sum.
 
     To first order the flux is `spread` / (9.4 r), where `spread` is how fast the neighbours'
-    nearest ink pixels move apart. The margins cover the higher orders, as the tests check.
+    nearest ink pixels move apart. This asks for about two thirds of what a threshold of up to 1/4
+    needs. That margin covers the higher orders; it is measured, and the tests check it.
     """
     dy, dx = unpack(nearest[i])
     spread = dy * 0 + 12
@@ -110,8 +122,9 @@ def may_exceed(i: Index, grid: Grid, nearest: Buffer, threshold: int) -> Value:
         y, x = step(k)
         ny, nx = unpack(nearest[i + offset(k, grid.stride)])
         spread += ny * y + nx * x
-    needed = (sqrt(to_float(dy * dy + dx * dx)) + TWO) * (to_float(threshold) * _SCREEN)
-    return (to_float(spread - 2) > needed) & (nearest[i] != 0)
+    slope = to_float(min(threshold, UNIT // 4)) * _SCREEN
+    needed = (sqrt(to_float(dy * dy + dx * dx)) + _SCREEN_RADIUS) * slope
+    return (to_float(2 * spread - 9) > needed) & (nearest[i] != 0)
 
 
 @stage
@@ -121,13 +134,17 @@ def write_flux(
     x: int,
     grid: Grid,
     nearest: Buffer,
+    entries: Buffer,
     shares: Buffer,
     expansion: Buffer,
     out: Buffer,
 ) -> None:
-    flux = flux_at(pixel(grid, image, y, x), grid.stride, nearest, shares, expansion)
+    flux = flux_at(pixel(grid, image, y, x), grid.stride, nearest, entries, shares, expansion)
     out[packed(grid, image, y, x)] = to_float(flux) * _PER_UNIT
 
 
-def flux_tables(backend: Backend) -> tuple[Array, Array]:
-    return backend.table(share_table), backend.table(expansion_table)
+def flux_inputs(backend: Backend, nearest: Array) -> tuple[Array, Array, Array, Array]:
+    """The arrays that `flux_at` takes."""
+    entries = backend.plane(np.uint16)
+    backend.cells(find_entry, nearest, entries, run=WIDTH)
+    return nearest, entries, backend.table(share_table), backend.table(expansion_table)

@@ -3,13 +3,21 @@
 import numpy as np
 
 from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.ops import to_int
+from mat_kernels.compiler.ops import sqrt, to_float, to_int
 from mat_kernels.compiler.stage import Buffer, Index, Stage, Value, stage
-from mat_kernels.grid import Grid
+from mat_kernels.grid import Grid, position
 from mat_kernels.masks import load_mask
 from mat_kernels.neighbours import neighbourhood
-from mat_kernels.ordered_thinning import is_removable, is_unsettled, thin_in_order, with_parity
+from mat_kernels.ordered_thinning import (
+    STRONGEST,
+    is_removable,
+    is_unsettled,
+    thin_in_order,
+    thinning_key,
+)
 from mat_kernels.thinning import thin
+
+_LEVELS_A_PIXEL = np.float32(48)
 
 
 @stage
@@ -25,11 +33,12 @@ def rank_rim(image: int, i: int, grid: Grid, ink: Buffer, keys: Buffer) -> None:
         for dx in range(-2, 3):
             inked = to_int(ink[i + dy * grid.stride + dx])
             count, y, x = count + inked, y + dy * inked, x + dx * inked
-    keys[i] = with_parity(32 + 1024 * (y * y + x * x) // (count * count) - count, grid, image, i)
+    eccentricity = to_int(_LEVELS_A_PIXEL * sqrt(to_float(y * y + x * x)) / to_float(count))
+    keys[i] = thinning_key(STRONGEST + eccentricity, *position(grid, image, i))
 
 
 def _thin_by_centroid(backend: Backend, ink: Array, test: Stage) -> None:
-    points, keys = backend.collect(test, ink), backend.plane(np.uint16)
+    points, keys = backend.collect(test, ink), backend.plane(np.uint8)
     backend.each(rank_rim, points, ink, keys)
     thin_in_order(backend, ink, keys, points)
 

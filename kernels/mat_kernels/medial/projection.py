@@ -20,8 +20,8 @@ from mat_kernels.neighbours import STEPS, neighbourhood
 
 # What a ray can meet. The margin is all zeros.
 _OUTSIDE, _INK, _SKELETON, _OPEN = 0, 1, 2, 4
-#: Steps between corrections of a ray's aim.
-_STRIDE = 4
+#: Steps before a ray's aim is first corrected. Later legs grow with the distance.
+_FIRST_LEG = 4
 _MOST_SIDES = 4
 
 
@@ -71,18 +71,19 @@ def follow_ray(i: int, dy: int, dx: int, stride: int, terrain: Buffer, nearest: 
     """The cell at which the ray stops: not open, unless the distance stopped rising there."""
     reached = 0
     while True:
-        down, right = stride if dy > 0 else -stride, 1 if dx > 0 else -1
-        steep = abs(dy) > abs(dx)
-        forward, sideways = (down, right) if steep else (right, down)
+        # Signs become masks by shifting: these choices are too random for a branch predictor.
+        down, right = ((dy >> 63) | 1) * stride, (dx >> 63) | 1
+        forward = right + ((down - right) & ((abs(dx) - abs(dy)) >> 63))
+        sideways = down + right - forward
         long, short = max(abs(dy), abs(dx)), min(abs(dy), abs(dx))
-        error = -long
-        for _ in range(max(long, _STRIDE)):
-            # Looking at both cells of a diagonal step keeps the ray from slipping through a line.
+        error = long
+        for _ in range(max(long, _FIRST_LEG)):
             ahead = i + forward
-            error += 2 * short
-            turns = -to_int(error > 0)
-            error -= (2 * long) & turns
+            error -= 2 * short
+            turns = error >> 63
+            error += (2 * long) & turns
             i = ahead + (sideways & turns)
+            # Looking at both cells of a diagonal step keeps the ray from slipping through a line.
             if terrain[ahead] & terrain[i] != _OPEN:
                 return ahead if terrain[ahead] != _OPEN else i
         dy, dx = unpack(nearest[i])
@@ -102,7 +103,6 @@ def gather_scores(
     normals: Buffer,
     slots: Buffer,
     values: Buffer,
-    size: int,
     scored: Buffer,
     separation: Buffer,
     parallelism: Buffer,
@@ -117,9 +117,9 @@ def gather_scores(
         end = follow_ray(i, dy, dx, grid.stride, terrain, nearest)
         met |= terrain[end]
         if terrain[end] == _SKELETON:
-            slot = to_int(slots[end])
-            a, b = max(a, values[slot]), max(b, values[slot + size])
-            c, d = max(c, values[slot + 2 * size]), max(d, values[slot + 3 * size])
+            slot = 4 * to_int(slots[end])
+            a, b = max(a, values[slot]), max(b, values[slot + 1])
+            c, d = max(c, values[slot + 2]), max(d, values[slot + 3])
     alone = met == _OUTSIDE and normals[row] > 0
     y, x = position(grid, image, i)
     j = packed(grid, image, y, x)

@@ -30,7 +30,8 @@ def refine_point(
     openings: Buffer,
 ) -> None:
     """Find the squared radius, and the opening: the squared sine of the object angle."""
-    i = max(to_int(cells[slot]), grid.stride + 1)  # spare lanes hold cell 0
+    # Spare lanes hold junk, which must still be a cell with neighbours.
+    i = min(max(to_int(cells[slot]), grid.stride), grid.images * grid.plane - grid.stride - 1)
     ay, ax = unpack(nearest[i])
     # The ink on the other side is the neighbours' nearest ink that lies farthest from our own.
     by, bx, chord_squared = ay, ax, ay * 0

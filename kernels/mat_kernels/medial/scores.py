@@ -6,7 +6,7 @@ import numpy as np
 
 from mat_kernels.backends.base import Array, Backend
 from mat_kernels.chains import Chains, trace_chains
-from mat_kernels.compiler.ops import HALF, ONE, ZERO, sqrt, to_float, to_int, where
+from mat_kernels.compiler.ops import HALF, ONE, ZERO, indices, sqrt, to_float, to_int, where
 from mat_kernels.compiler.stage import Buffer, Index, Value, stage
 from mat_kernels.grid import Grid, packed, pixel
 from mat_kernels.medial.fit import LONG, local_shape
@@ -21,11 +21,10 @@ FEWEST_FITTED = 5
 
 
 class AxisScores(NamedTuple):
-    """Measure m of the skeleton cell i is `values[m * size + slots[i]]`."""
+    """Measure m of the skeleton cell i is `values[4 * slots[i] + m]`."""
 
     slots: Array
     values: Array
-    size: int
 
 
 @stage
@@ -83,19 +82,20 @@ def integrate(
     before, after = min(to_int(befores[slot]), window), min(to_int(afters[slot]), window)
     points = to_float(before + after + 1)
     length = window_sum(integrands, slot + 4 * size, before, after, window)
-    values[slot] = ONE - window_sum(integrands, slot, before, after, window) / points
-    values[slot + size] = length / window_sum(integrands, slot + size, before, after, window)
-    values[slot + 2 * size] = length / window_sum(
-        integrands, slot + 2 * size, before, after, window
+    sums = (
+        window_sum(integrands, slot, before, after, window),
+        window_sum(integrands, slot + size, before, after, window),
+        window_sum(integrands, slot + 2 * size, before, after, window),
+        window_sum(integrands, slot + 3 * size, before, after, window),
     )
-    values[slot + 3 * size] = (
-        window_sum(integrands, slot + 3 * size, before, after, window) / points
-    )
+    out = 4 * indices(slot)
+    values[out], values[out + 1] = ONE - sums[0] / points, length / sums[1]
+    values[out + 2], values[out + 3] = length / sums[2], sums[3] / points
 
 
 @stage
 def score_junction(
-    image: int, i: int, grid: Grid, plain: Buffer, slots: Buffer, values: Buffer, size: int
+    image: int, i: int, grid: Grid, plain: Buffer, slots: Buffer, values: Buffer
 ) -> None:
     """A junction takes the best of the branches that end at it."""
     met = False
@@ -103,17 +103,17 @@ def score_junction(
         neighbour = i + offset(k, grid.stride)
         if plain[neighbour]:
             for m in range(4):
-                own, theirs = m * size + slots[i], m * size + slots[neighbour]
+                own, theirs = 4 * to_int(slots[i]) + m, 4 * to_int(slots[neighbour]) + m
                 values[own] = max(values[own], values[theirs]) if met else values[theirs]
             met = True
 
 
 @stage
 def write_on_axis(
-    image: int, y: int, x: int, grid: Grid, slots: Buffer, values: Buffer, start: int, out: Buffer
+    image: int, y: int, x: int, grid: Grid, slots: Buffer, values: Buffer, m: int, out: Buffer
 ) -> None:
-    slot = slots[pixel(grid, image, y, x)]
-    out[packed(grid, image, y, x)] = values[start + slot] if slot != 0 else ZERO
+    slot = to_int(slots[pixel(grid, image, y, x)])
+    out[packed(grid, image, y, x)] = values[4 * slot + m] if slot != 0 else ZERO
 
 
 def _integrands(backend: Backend, nearest: Array, chains: Chains, size: int) -> Array:
@@ -134,5 +134,5 @@ def score_axis(backend: Backend, nearest: Array, skeleton: Array, window: int) -
     values = backend.empty(len(MEASURES) * size, np.float32)
     limits = (chains.before, chains.after)
     backend.along(integrate, *chains.span, *limits, integrands, window, values, size)
-    backend.each(score_junction, chains.junctions, chains.plain, chains.slots, values, size)
-    return AxisScores(chains.slots, values, size)
+    backend.each(score_junction, chains.junctions, chains.plain, chains.slots, values)
+    return AxisScores(chains.slots, values)

@@ -27,6 +27,8 @@ warnings.filterwarnings("ignore", r".*Grid size \d+ will likely result in GPU un
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
 BLOCK = 128
+#: Most stages do so little for a pixel that starting a thread for each would cost more.
+ROWS_A_THREAD = 4
 #: Threads that thin one image.
 CONVERGE_BLOCK = 256
 #: Lists get one thread for this many cells of a plane, and threads loop over longer ones.
@@ -62,8 +64,9 @@ def _sweep(stage: Stage) -> Callable:
     def sweep(rows: int, columns: int, grid: Grid, args: tuple) -> None:
         version  # noqa: B018
         column, row = _column_and_row()
-        if row < rows and column < columns:
+        while row < rows and column < columns:
             stage(to_int(cuda.blockIdx.z), row, column, grid, *args)
+            row += cuda.gridDim.y * cuda.blockDim.y
 
     return named_after(sweep, stage)
 
@@ -75,10 +78,11 @@ def _collect(test: Stage) -> Callable:
     def collect(cells: Buffer, counts: Buffer, grid: Grid, args: tuple) -> None:
         version  # noqa: B018
         x, y = _column_and_row()
-        if y < grid.height and x < grid.width:
+        while y < grid.height and x < grid.width:
             image = to_int(cuda.blockIdx.z)
             i = pixel(grid, image, y, x)
             push((cells, image * grid.plane, counts, image), i, test(i, grid, *args))
+            y += cuda.gridDim.y * cuda.blockDim.y
 
     return named_after(collect, test)
 
@@ -225,7 +229,8 @@ class CudaBackend(Backend):
         """Blocks and threads that cover a rectangle of each image, with warps along rows."""
         tall = min(rows, BLOCK // min(columns, 32, BLOCK))
         wide = min(columns, BLOCK // tall)
-        return (-(-columns // wide), -(-rows // tall), self.grid.images), (wide, tall)
+        covered = tall * (ROWS_A_THREAD if columns > 1 else 1)
+        return (-(-columns // wide), -(-rows // covered), self.grid.images), (wide, tall)
 
     def _lists(self) -> tuple:
         return (-(-self.grid.plane // (CELLS_A_THREAD * BLOCK)), self.grid.images), BLOCK

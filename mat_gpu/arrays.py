@@ -9,6 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
+from PIL import Image
+
+from mat_gpu.image_files import pixels_of
 
 #: A NumPy array, a torch tensor or a CuPy array.
 Array: TypeAlias = Any
@@ -23,7 +26,11 @@ def is_cupy(array: Any) -> bool:
 
 
 def as_array(value: Any) -> Array:
-    """Tensors lose their gradient and subclass; lists, PIL images and the like go to NumPy."""
+    """Tensors lose their gradient and subclass; PIL images, lists and the like go to NumPy."""
+    if isinstance(value, Image.Image):
+        pixels = pixels_of(value)
+        # An axis of two would not be taken for colours, so grey and alpha become RGBA.
+        return pixels[..., [0, 0, 0, 1]] if pixels.shape[-1] == 2 else pixels
     if is_tensor(value):
         return value.detach().as_subclass(sys.modules["torch"].Tensor)
     return value if is_cupy(value) else np.asarray(value)

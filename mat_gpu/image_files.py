@@ -41,18 +41,23 @@ def _deep_grey(image: Image.Image) -> np.ndarray:
     return np.stack(layers, axis=-1).astype(np.uint16)
 
 
+def pixels_of(image: Image.Image) -> np.ndarray:
+    """uint8 or uint16, (H, W, C): grey, grey and alpha, RGB or RGBA."""
+    if image.mode.startswith("I") or image.mode == "F":
+        return _deep_grey(image)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    mode += "A" if image.has_transparency_data else ""
+    return np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode)))
+
+
 def read_pixels(path: PathLike) -> np.ndarray:
-    """uint8 or uint16, (H, W, C): grey, grey and alpha, RGB or RGBA. The first frame only."""
+    """`pixels_of` a file's first frame, upright."""
     with Path(path).open("rb") as file:
         try:
             image: Image.Image = Image.open(file, formats=_RASTER_FORMATS)
             check_size(image.height, image.width)
             ImageOps.exif_transpose(image, in_place=True)
-            if image.mode.startswith("I") or image.mode == "F":
-                return _deep_grey(image)
-            mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-            mode += "A" if image.has_transparency_data else ""
-            return np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode)))
+            return pixels_of(image)
         except UnidentifiedImageError:
             raise ImageError(path, "not an image, or not in a known format") from None
         except Image.DecompressionBombError:

@@ -1,6 +1,7 @@
 """Checking callers' ink and photos, with errors that say what to do."""
 
 import math
+import warnings
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,6 +31,12 @@ def check_mask(value: Any, what: str = "ink") -> Array:
             "convert a drawing with as_ink, or a photo with line_drawing"
         )
     check_size(*mask.shape[-2:])
+    if mask.ndim == 3 and mask.shape[-1] in (3, 4) and min(mask.shape[:2]) >= 32:
+        warnings.warn(
+            f"{what} of shape {tuple(mask.shape)} is a batch of very narrow images; "
+            "if the last axis is colour, convert the picture with as_ink",
+            stacklevel=3,
+        )
     return mask
 
 

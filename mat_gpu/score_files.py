@@ -2,10 +2,13 @@
 
 import contextlib
 import dataclasses
+import errno
 import itertools
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,20 +30,32 @@ _GPU_FILES, _GPU_PIXELS = 64, 1 << 23
 _matplotlib_lock = threading.Lock()
 
 
-def vote_on_kind(images: Sequence[Path]) -> tuple[int, int]:
-    """How many of some evenly spread files look like drawings, and how many like photos."""
-    votes = []
+class Outcome(NamedTuple):
+    image: Path
+    #: Why there is no result, or None.
+    failure: str | None = None
+    blank: bool = False
 
-    def vote(k: int) -> None:
+
+def vote_on_kind(images: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Of some evenly spread files, those that look like drawings and those like photos."""
+    chosen = np.linspace(0, len(images) - 1, min(len(images), _VOTERS), dtype=int)
+    votes: dict[Path, bool | None] = {images[k]: None for k in chosen}
+
+    def vote(image: Path) -> None:
         with contextlib.suppress(ImageError, OSError):  # reported when the file's turn comes
-            pixels = read_pixels(images[k])
+            pixels = read_pixels(image)
             step = -(-min(pixels.shape[:2]) // _VOTER_PIXELS)
-            votes.append(looks_like_drawing(pixels[::step, ::step], channel_axis=-1))
+            votes[image] = looks_like_drawing(pixels[::step, ::step], channel_axis=-1)
 
-    run_threaded(
-        vote, np.linspace(0, len(images) - 1, min(len(images), _VOTERS), dtype=int).tolist()
-    )
-    return votes.count(True), votes.count(False)
+    run_threaded(vote, list(votes))
+    return [p for p in votes if votes[p] is True], [p for p in votes if votes[p] is False]
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; pass --size, or fewer --threads"
+    return getattr(error, "cause", None) or getattr(error, "strerror", None) or str(error)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +78,7 @@ class ScoreJob:
     def conflicts(self, images: Sequence[Path]) -> Iterator[Path]:
         """Files that the job would replace, and that did not come from the same image."""
         for image in images:
-            if self.target(image).exists():
+            if os.path.exists(self.target(image)):  # noqa: PTH110 (takes overlong names)
                 try:
                     source = load_notes(self.target(image)).get("source")
                 except ValueError:
@@ -71,25 +86,23 @@ class ScoreJob:
                 if source != str(image):
                     yield self.target(image)
 
-    def run(self, images: Sequence[Path], done: Callable[[Path, str | None], None]) -> None:
-        """Call `done` for each image, from any thread, with the cause if it could not be read.
+    def run(self, images: Sequence[Path], done: Callable[[Outcome], None]) -> None:
+        """Call `done` for each image, from any thread.
 
-        A result that cannot be written ends the job with an `OSError`.
+        An output folder that cannot be written ends the job with an `OSError`.
         """
         per_thread = -(-len(images) // get_threads())
         size = 1 if self.device == "cpu" else min(_GPU_FILES, per_thread)
         groups = [images[start : start + size] for start in range(0, len(images), size)]
         run_threaded(lambda group: self._run_group(group, done), groups)
 
-    def _run_group(self, images: Sequence[Path], done: Callable[[Path, str | None], None]) -> None:
+    def _run_group(self, images: Sequence[Path], done: Callable[[Outcome], None]) -> None:
         waiting: list[tuple[Path, np.ndarray]] = []
         for image in images:
             try:
                 waiting.append((image, self._read(image)))
-            except ImageError as error:
-                done(image, error.cause)
-            except (OSError, ValueError) as error:
-                done(image, getattr(error, "strerror", None) or str(error))
+            except (MemoryError, OSError, ValueError) as error:
+                done(Outcome(image, _cause(error)))
             if image is images[-1] or sum(array.size for _, array in waiting) > _GPU_PIXELS:
                 waiting.sort(key=lambda item: item[1].shape)
                 for _, alike in itertools.groupby(waiting, lambda item: item[1].shape):
@@ -103,24 +116,36 @@ class ScoreJob:
         self.settings.resizing(*photo.shape[:2])  # a size over the limit fails this file alone
         return np.atleast_3d(photo)
 
-    def _score(self, arrays: dict[Path, np.ndarray], done: Callable[[Path, None], None]) -> None:
-        ink = np.stack(list(arrays.values()))
-        if not self.drawings:
-            ink = line_drawing(ink, settings=self.settings, channel_axis=-1, device=self.device)
-        batch = contour_scores(ink, settings=self.settings, device=self.device)
+    def _score(self, arrays: dict[Path, np.ndarray], done: Callable[[Outcome], None]) -> None:
+        try:
+            ink = np.stack(list(arrays.values()))
+            if not self.drawings:
+                ink = line_drawing(ink, settings=self.settings, channel_axis=-1, device=self.device)
+            batch = contour_scores(ink, settings=self.settings, device=self.device)
+        except MemoryError as error:
+            for image in arrays:
+                done(Outcome(image, _cause(error)))
+            return
         for k, (image, array) in enumerate(arrays.items()):
-            self._write(image, batch[k], None if self.drawings else array)
-            done(image, None)
+            try:
+                self._write(image, batch[k], None if self.drawings else array)
+            except OSError as error:
+                if error.errno != errno.ENAMETOOLONG:
+                    raise
+                done(Outcome(image, "its name is too long to take a suffix"))
+            else:
+                done(Outcome(image, blank=not batch.ink[k].any()))
 
     def _write(self, image: Path, scores: ContourScores, photo: np.ndarray | None) -> None:
         height, width = scores.ink.shape
         row = {"kind": "drawing" if self.drawings else "photo", "height": height, "width": width}
         row |= {key: value.item() for key, value in scores.summary().items()}
+        row["settings"] = self.settings.changes()
         self.target(image).parent.mkdir(parents=True, exist_ok=True)
         save_scores(self.target(image), scores, {"source": str(image), "summary": row})
         figure_path = self.target(image, FIGURE_SUFFIX)
-        if not self.figures:
-            figure_path.unlink(missing_ok=True)  # it would show an earlier result
+        # A figure from an earlier run is drawn again, or it might show another result.
+        if not (self.figures or os.path.exists(figure_path)):  # noqa: PTH110
             return
         from matplotlib.figure import Figure
 

@@ -19,6 +19,7 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "low": (float, 0, 1),
     "high": (float, 0, 1),
     "min_pixels": (int, 1, MAX_SIDE**2),
+    "ink_level": (float, 0.01, 0.99),
     "window": (int, 1, 1000),
     "threshold": (float, 0.05, 1),
 }
@@ -46,6 +47,10 @@ class Settings:
 
     #: Drawings: whether the ink is darker or lighter than the paper.
     ink: InkSide = "auto"
+    #: Drawings: ink has more than this share of a typical stroke's contrast.
+    ink_level: float = 0.35
+    #: Drawings: turn regions far wider than the strokes into their outlines.
+    outline_solids: bool = True
 
     #: Scores: K, the axis points on either side of a window's centre.
     window: int = 5
@@ -64,11 +69,17 @@ class Settings:
                 noun = "a whole number" if kind is int else "a number"
                 raise ValueError(f"{name} must be {noun} from {least} to {most}, not {value!r}")
             object.__setattr__(self, name, kind(value))  # NumPy scalars would not save as JSON
-        object.__setattr__(self, "raise_contrast", bool(self.raise_contrast))
+        for name in ("raise_contrast", "outline_solids"):
+            object.__setattr__(self, name, bool(getattr(self, name)))
 
     def replace(self, **changes: Any) -> "Settings":
         """A copy with some fields changed."""
         return dataclasses.replace(self, **changes) if changes else self
+
+    def changes(self) -> str:
+        """The fields that differ from the defaults, such as "size=256 window=7"."""
+        fields = dataclasses.asdict(self).items()
+        return " ".join(f"{name}={v}" for name, v in fields if v != getattr(DEFAULTS, name))
 
     def resizing(self, height: int, width: int) -> tuple[tuple[int, int], Window, Window]:
         """The size that an image gets, and the rows and columns of it that are used."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+from collections.abc import Collection
 from pathlib import Path
 
 from mat_gpu.medial.scores import MEASURES
@@ -9,7 +10,8 @@ from mat_gpu.result_files import load_notes, replacing
 
 NAME = "summary.csv"
 _STATISTICS = [f"{measure}_{statistic}" for measure in MEASURES for statistic in ("mean", "std")]
-_COLUMNS = ["image", "kind", "height", "width", "ink_pixels", "scored_pixels", *_STATISTICS]
+_SIZES = ["height", "width", "ink_pixels", "scored_pixels"]
+_COLUMNS = ["image", "kind", *_SIZES, *_STATISTICS, "settings"]
 
 
 def is_foreign(folder: Path) -> bool:
@@ -21,15 +23,15 @@ def is_foreign(folder: Path) -> bool:
         return file.readline().strip() != ",".join(_COLUMNS)
 
 
-def write_summary(folder: Path) -> None:
-    """A row for every result under the folder, so that several runs add up to one table."""
+def write_summary(folder: Path, stale: Collection[Path] = ()) -> None:
+    """A row for every result under the folder but the `stale`, so runs add up to one table."""
     with (
         replacing(folder / NAME) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         table = csv.DictWriter(file, _COLUMNS)
         table.writeheader()
-        for path in sorted(folder.rglob("*.npz")):
+        for path in sorted({*folder.rglob("*.npz")} - {*stale}):
             row = None
             with contextlib.suppress(ValueError, OSError):  # some other program's file
                 row = load_notes(path).get("summary")

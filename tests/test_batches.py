@@ -63,6 +63,11 @@ def test_ink_must_be_bool(function):
         function(np.zeros((9, 9), np.uint8))
 
 
+def test_a_colour_shaped_mask_is_pointed_out():
+    with pytest.warns(UserWarning, match="as_ink"):
+        mg.contour_scores(np.zeros((64, 64, 3), bool))
+
+
 def test_a_gpu_that_cannot_be_used_is_an_error():
     ink = shapes.scribble(0)
     try:

@@ -145,6 +145,7 @@ def test_a_full_disk_keeps_the_earlier_result(tmp_path, monkeypatch):
     [
         ([], "--sample"),
         (["."], "no images"),
+        (["nowhere"], "does not exist"),
         (["--sample", "--device", "cuda:99"], "error:"),
         (["--sample", "--window", "0"], "window must be"),
     ],
@@ -193,3 +194,33 @@ def test_plot_shows_every_panel_with_colour_bars():
     assert titles == ["photo", "drawing", "skeleton", *mg.MEASURES, "", "", "", ""]
     with pytest.raises(ValueError, match=r"scores\[k\]"):
         mg.plot(scores)
+
+
+def test_a_mixed_folder_and_blank_results_are_pointed_out(tmp_path):
+    save(tmp_path / "in" / "photo.png", skimage.data.camera())
+    save(tmp_path / "in" / "sketch.png", ~shapes.scribble(0))
+    save(tmp_path / "in" / "white.png", np.ones((9, 9), bool))
+    output = run("score", "in", "-o", "out", "--no-figures")
+    assert (
+        "as photos" in output and "like drawings: " in output and "1 image(s) gave no ink" in output
+    )
+
+
+def test_a_second_run_leaves_nothing_out_of_date(tmp_path):
+    for seed, name in enumerate("ab"):
+        save(tmp_path / "in" / f"{name}.png", ~shapes.scribble(seed))
+    run("score", "in", "-o", "out")
+    figure = (tmp_path / "out" / "a.png.scores.png").read_bytes()
+    (tmp_path / "in" / "b.png").write_bytes(b"")
+    run("score", "in", "-o", "out", "--no-figures", "--window", "9", status=1)
+    assert (tmp_path / "out" / "a.png.scores.png").read_bytes() != figure
+    assert {name: row["settings"] for name, row in table(tmp_path / "out").items()} == {
+        "a.png": "window=9"
+    }
+
+
+def test_an_overlong_name_fails_alone(tmp_path):
+    for name in ("x" * 250 + ".png", "y.png"):
+        save(tmp_path / "in" / name, ~shapes.scribble(0))
+    assert "too long" in run("score", "in", "-o", "out", "--no-figures", status=1)
+    assert list(table(tmp_path / "out")) == ["y.png"]

@@ -129,3 +129,45 @@ def test_photos_and_drawings_are_told_apart():
     for photo in (skimage.data.camera(), skimage.data.astronaut(), skimage.data.moon()):
         assert mg.looks_like_drawing(photo) is False
     assert mg.looks_like_drawing(np.zeros((9, 9))) is None
+
+
+@pytest.mark.parametrize("dark", [np.s_[:40, :40], np.s_[:4], np.s_[:, -9:]])
+def test_a_dark_patch_or_scanner_edge_does_not_hide_pencil_lines(dark):
+    picture = paint(170, 255)
+    picture[dark] = 0
+    assert mg.as_ink(picture)[picture == 170].all()
+
+
+@pytest.mark.parametrize("margin", [20, 100])
+@pytest.mark.parametrize(("ink", "paper"), [(0, 200), (90, 220), (0, 120)])
+def test_a_white_margin_does_not_hide_the_lines(margin, ink, paper):
+    found = mg.as_ink(np.pad(paint(ink, paper), margin, constant_values=255))
+    inside = np.s_[margin + 3 : -margin - 3, margin + 3 : -margin - 3]
+    np.testing.assert_array_equal(found[inside], INK[3:-3, 3:-3])
+
+
+def test_lines_over_a_coloured_fill_stay():
+    picture = paint([0, 0, 0], [255, 255, 255])
+    picture[50:150, 60:200][~INK[50:150, 60:200]] = 90, 160, 230
+    np.testing.assert_array_equal(mg.as_ink(picture)[53:147, 63:197], INK[53:147, 63:197])
+
+
+def test_strokes_of_any_colours_on_transparency():
+    picture = paint([255, 255, 255, 255], [0, 0, 0, 0])
+    picture[:60, :, 1:3] = picture[-60:, :, :3] = 0
+    np.testing.assert_array_equal(mg.as_ink(picture), INK)
+
+
+def test_faint_strokes_and_wide_pens_can_be_kept():
+    picture = paint(0, 255)
+    picture[:20][INK[:20]] = 210
+    np.testing.assert_array_equal(mg.as_ink(picture, ink_level=0.1), INK)
+    horse = ~skimage.data.horse()
+    np.testing.assert_array_equal(mg.as_ink(horse, outline_solids=False), horse)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "CMYK", "RGBA", "I;16"])
+def test_pil_images_are_read_by_their_mode(mode):
+    image = Image.fromarray(paint(0, 255)).convert(mode)
+    np.testing.assert_array_equal(mg.as_ink(image, ink="dark"), INK)
+    assert mg.line_drawing(image).shape == INK.shape

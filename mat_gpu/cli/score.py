@@ -13,7 +13,7 @@ from mat_gpu.arrays import HOST
 from mat_gpu.cli.console import announcing_compilation, fail, progress_bar, say
 from mat_gpu.devices import DeviceError, choose_worker
 from mat_gpu.file_search import Search, find_images
-from mat_gpu.score_files import ScoreJob, vote_on_kind
+from mat_gpu.score_files import Outcome, ScoreJob, vote_on_kind
 from mat_gpu.settings import DEFAULTS, Aspect, Feature, InkSide, Settings
 from mat_gpu.threads import set_threads
 
@@ -50,6 +50,12 @@ def score(
         float, _option("Response that part of each stroke exceeds.", panel="Photos")
     ] = DEFAULTS.high,
     ink: Annotated[InkSide, _option("Ink against the paper.", panel="Drawings")] = DEFAULTS.ink,
+    ink_level: Annotated[
+        float, _option("Share of a stroke's contrast that ink exceeds.", panel="Drawings")
+    ] = DEFAULTS.ink_level,
+    outline_solids: Annotated[
+        bool, _option("Turn filled regions into outlines.", panel="Drawings")
+    ] = DEFAULTS.outline_solids,
     window: Annotated[
         int, _option("Axis points on either side.", panel="Scores")
     ] = DEFAULTS.window,
@@ -71,6 +77,8 @@ def score(
             low=low,
             high=high,
             ink=ink,
+            ink_level=ink_level,
+            outline_solids=outline_solids,
             window=window,
             threshold=threshold,
         )
@@ -96,6 +104,8 @@ def _sample_photo() -> Path:
 
 
 def _find(inputs: list[Path], output: Path) -> Search:
+    if not any(path.exists() for path in inputs):
+        fail(f"{inputs[0]} does not exist")
     found = find_images(inputs, skip=output)
     if found.others:
         say(f"Passing over {len(found.others)} non-image file(s), such as {found.others[0]}")
@@ -106,10 +116,14 @@ def _find(inputs: list[Path], output: Path) -> Search:
 
 def _guess_drawings(images: list[Path]) -> bool:
     for_drawings, for_photos = vote_on_kind(images)
-    drawings = for_drawings >= for_photos
+    # A drawing taken for a photo gets double lines; a photo taken for a drawing may get none.
+    drawings = len(for_drawings) > len(for_photos)
     kind, other = ("drawings", "photos") if drawings else ("photos", "drawings")
-    tally = f"{max(for_drawings, for_photos)} of {for_drawings + for_photos} judged"
-    say(f"Treating the inputs as {kind} ({tally}); pass --{other} if that is wrong.")
+    say(f"Treating the inputs as {kind}; pass --{other} if that is wrong.")
+    dissent = for_photos if drawings else for_drawings
+    if dissent:
+        judged = len(for_drawings) + len(for_photos)
+        say(f"Of {judged} files judged, {len(dissent)} looked like {other}: {dissent[0]}", "yellow")
     return drawings
 
 
@@ -124,20 +138,24 @@ def _refuse_to_overwrite(job: ScoreJob, images: list[Path]) -> None:
 
 
 def _run(job: ScoreJob, images: list[Path]) -> list[Path]:
-    failures = []
+    failures, blanks = [], []
     job.output.mkdir(parents=True, exist_ok=True)
     started = time.perf_counter()
     with progress_bar() as bar:
         task = bar.add_task("", total=len(images))
 
-        def done(image: Path, cause: str | None) -> None:
-            if cause is not None:
-                failures.append(image)
-                say(f"failed: {image}: {cause}", "red")
+        def done(outcome: Outcome) -> None:
+            if outcome.failure is not None:
+                failures.append(outcome.image)
+                say(f"failed: {outcome.image}: {outcome.failure}", "red")
+            elif outcome.blank:
+                blanks.append(outcome.image)
             bar.advance(task)
 
         job.run(images, done)
-    summary_table.write_summary(job.output)
+    summary_table.write_summary(job.output, stale=[job.target(image) for image in failures])
+    if blanks:
+        say(f"{len(blanks)} image(s) gave no ink, such as {min(blanks)}", "yellow")
     seconds, scored = time.perf_counter() - started, len(images) - len(failures)
     made = "results and figures" if job.figures else "results (add --figures for pictures)"
     say(f"Scored {scored} of {len(images)} image(s) in {seconds:.1f} s; {made} are in {job.output}")

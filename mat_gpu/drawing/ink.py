@@ -10,10 +10,7 @@ from mat_gpu.drawing.paper import find_marks
 from mat_gpu.drawing.solids import hollow_solids
 from mat_gpu.image_files import PathLike, read_pixels
 from mat_gpu.inputs import ChannelAxis, Photos, check_photos
-from mat_gpu.settings import DEFAULTS, InkSide, Settings
-
-#: A pixel is ink from this share of the ink's full contrast on.
-INK_LEVEL = 0.35
+from mat_gpu.settings import DEFAULTS, Settings
 
 
 def each_picture(photos: Photos) -> Iterator[np.ndarray]:
@@ -23,16 +20,14 @@ def each_picture(photos: Photos) -> Iterator[np.ndarray]:
         yield pixels if photos.layout.channel_step == 1 else np.moveaxis(pixels, 0, -1)
 
 
-def _binarise(pixels: np.ndarray, side: InkSide) -> np.ndarray:
+def _find_ink(pixels: np.ndarray, settings: Settings) -> np.ndarray:
     dark, light = find_marks(pixels)
-    if side == "auto":
-        side = "dark" if dark.weight >= light.weight else "light"
-    marks, opposite = (dark, light) if side == "dark" else (light, dark)
-    if marks.strength > 0:
-        return marks.contrast > INK_LEVEL * marks.strength
-    if opposite.strength > 0:  # the ink covers most of the picture, and was taken for the paper
-        return opposite.contrast < (1 - INK_LEVEL) * opposite.strength
-    return np.zeros(pixels.shape[:2], bool)
+    is_dark = dark.weight >= light.weight if settings.ink == "auto" else settings.ink == "dark"
+    marks, opposite = (dark, light) if is_dark else (light, dark)
+    if marks.strength == 0:  # the ink is absent, or covers so much that it was taken for the paper
+        marks = opposite._replace(contrast=opposite.strength - opposite.contrast)
+    ink = marks.contrast > max(settings.ink_level * marks.strength, 4 * marks.noise)
+    return hollow_solids(ink, marks, settings.ink_level) if settings.outline_solids else ink
 
 
 def _resize(ink: np.ndarray, settings: Settings) -> np.ndarray:
@@ -56,7 +51,8 @@ def as_ink(
 
     The picture may be bool, integer or float; grey, RGB or RGBA. The paper is whatever covers most
     of it. `ink="dark"` or `"light"` says on which side of the paper the ink lies; by default it is
-    the side with more marks. Solid regions become their outlines. `size` and `aspect` resize.
+    the side with more marks. Solid regions become their outlines. Keywords change fields of
+    `settings`: `ink`, `ink_level`, `outline_solids`, `size` and `aspect`.
 
     >>> import mat_gpu as mg, numpy as np
     >>> mg.as_ink(np.array([[255, 255, 90, 255, 255]], np.uint8))
@@ -67,7 +63,7 @@ def as_ink(
     size = settings.resizing(photos.layout.height, photos.layout.width)[0]
     ink = np.empty((*photos.leading, *size), bool)
     for out, pixels in zip(ink.reshape(-1, *size), each_picture(photos), strict=True):
-        out[...] = _resize(hollow_solids(_binarise(pixels, settings.ink)), settings)
+        out[...] = _resize(_find_ink(pixels, settings), settings)
     return memory_of(photos.array).adopt(ink)
 
 

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.polynomial import polyvander, polyvander2d
 
+from mat_gpu.medial.fields import distance_transform
+
 #: The paper is estimated from about this many rows and columns.
 _SAMPLES = 97
 _DEGREE = 3
+_PEN_DEPTH = 2
 _MAD_TO_SIGMA = 1.48
 #: Differences below this are compression noise, unless the picture has just two levels.
 _FAINTEST = 0.02
@@ -18,8 +21,10 @@ class Marks(NamedTuple):
 
     contrast: np.ndarray
     strength: float
-    #: The contrast of all the marks together.
+    #: The length of the marks' outlines times their contrast.
     weight: float
+    #: The standard deviation of the paper's grain.
+    noise: float
 
 
 def _opaque(pixels: np.ndarray) -> list[np.ndarray]:
@@ -30,8 +35,10 @@ def _opaque(pixels: np.ndarray) -> list[np.ndarray]:
         return planes
     *planes, opacity = planes
     visible = opacity > opacity.max() / 2
+    if 0 < visible.mean() < 0.5 and np.median(distance_transform(~visible)[visible]) <= _PEN_DEPTH:
+        return [1 - opacity]  # only the strokes are opaque, whatever their colours
     lightness = np.min(planes, axis=0)[visible]
-    # Pale strokes on nothing need black behind them. Pale paper with ink on it needs white.
+    # A pale shape needs black behind it. Pale paper with ink on it needs white.
     pale = lightness.size > 0 and lightness.min() > 0.5 and np.ptp(lightness) < 0.1
     return [plane * opacity + (0 if pale else 1 - opacity) for plane in planes]
 
@@ -61,11 +68,27 @@ def _paper(plane: np.ndarray) -> tuple[np.ndarray | np.float32, float]:
 
 
 def _marks(contrast: np.ndarray, noise: float) -> Marks:
+    """Marks count by their outlines, so that a dark patch or a margin cannot outweigh the lines."""
     peak = float(contrast.max())
-    marked = contrast[contrast > max(6 * noise, peak / 10)]
-    if marked.size == 0 or (peak < _FAINTEST and (noise > 0 or marked.min() < peak)):
-        return Marks(contrast, 0.0, 0.0)
-    return Marks(contrast, float(np.quantile(marked, 0.97)), float(marked.sum()))
+    faintest = max(6 * noise, peak / 10)
+    marked = contrast > faintest
+    one_tone = not (contrast[marked] < peak).any()
+    if not marked.any() or (peak < _FAINTEST and (noise > 0 or not one_tone)):
+        return Marks(contrast, 0.0, 0.0, noise)
+    if one_tone:
+        edges = np.count_nonzero(marked[1:] != marked[:-1])
+        edges += np.count_nonzero(marked[:, 1:] != marked[:, :-1])
+        return Marks(contrast, peak, peak * edges, noise)
+    from scipy import ndimage  # slow to import, and clean drawings do not get this far
+
+    steps = sum(abs(np.diff(contrast, axis=k, append=contrast.take([-1], k))) for k in (0, 1))
+    peaks = ndimage.maximum_filter(contrast, 5)
+    edges = (steps > noise * 3) & (steps > faintest / 4) & (peaks > faintest)
+    if not edges.any():
+        return Marks(contrast, 0.0, 0.0, noise)
+    weights = np.asarray(steps)[edges]
+    strength = np.quantile(peaks[edges], 0.5, weights=weights, method="inverted_cdf")
+    return Marks(contrast, float(strength), float(weights.sum()), noise)
 
 
 def find_marks(pixels: np.ndarray) -> tuple[Marks, Marks]:

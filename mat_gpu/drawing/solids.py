@@ -3,6 +3,7 @@
 import numpy as np
 
 from mat_gpu.arrays import Array, memory_of
+from mat_gpu.drawing.paper import Marks
 from mat_gpu.inputs import check_mask
 from mat_gpu.medial.fields import distance_transform
 
@@ -10,6 +11,8 @@ from mat_gpu.medial.fields import distance_transform
 _SOLID_RATIO = 3
 #: Ink no deeper than this, in pixels, is always a stroke.
 _ALWAYS_STROKE = 4
+#: A line on a fill stands out by at least this share of the ink's contrast.
+_FAINTEST_ON_FILL = 0.2
 
 
 def outline(silhouette: Array) -> Array:
@@ -27,8 +30,11 @@ def outline(silhouette: Array) -> Array:
         return mask & ~inner
 
 
-def hollow_solids(ink: np.ndarray) -> np.ndarray:
-    """One drawing, with regions far wider than its strokes turned into their outlines."""
+def hollow_solids(ink: np.ndarray, marks: Marks, level: float) -> np.ndarray:
+    """One drawing, with regions far wider than its strokes turned into their outlines.
+
+    Lines that are drawn over such a region stay: `level` is applied again, from the fill up.
+    """
     depth = distance_transform(~ink)
     if depth.max() <= _ALWAYS_STROKE:
         return ink
@@ -45,4 +51,9 @@ def hollow_solids(ink: np.ndarray) -> np.ndarray:
     solid = np.zeros(count + 1, bool)
     solid[interiors[core]] = True
     solid[0] = False
-    return ink & ~solid[interiors]
+    fill = ndimage.grey_opening(marks.contrast, 2 * int(widest_pen) + 1)
+    least = max(_FAINTEST_ON_FILL * marks.strength, 8 * marks.noise)
+    lines = marks.contrast - fill > np.maximum(level * (marks.strength - fill), least)
+    # Towards a shape's corners the opening falls to the paper, which says nothing of lines.
+    lines &= fill > level * marks.strength
+    return ink & (lines | ~solid[interiors])

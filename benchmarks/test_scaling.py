@@ -26,8 +26,10 @@ INK = {
 
 @pytest.mark.parametrize("threads", [2, 1])
 @pytest.mark.parametrize("name", ["contour_scores", "line_drawing"])
-def test_two_threads(clock, name, threads):
-    batch = np.stack([INK["drawing"](256)] * 128 if name == "contour_scores" else [photo(256)] * 32)
+def test_two_threads(clock, shared, name, threads):
+    batch = np.stack([*map(mg.read_image, sorted(shared.glob("data/scenes8/test/*/*.jpg"))[::4])])
+    if name == "contour_scores":
+        batch = mg.line_drawing(batch)
     mg.set_threads(threads)
     contender = "ours" if threads == 2 else "one thread"
     clock(
@@ -35,7 +37,7 @@ def test_two_threads(clock, name, threads):
         contender,
         lambda: getattr(mg, name)(batch),
         len(batch),
-        rounds=15,
+        rounds=11,
     )
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mat_kernels.backends.base import Array, Backend, Points
-from mat_kernels.compiler.atomics import atomic_add
+from mat_kernels.compiler.atomics import atomic_add, atomic_max
 from mat_kernels.compiler.bits import lowest_bit
 from mat_kernels.compiler.lanes import WIDTH
 from mat_kernels.compiler.ops import to_int, where
@@ -86,6 +86,8 @@ def lay_chain(
     after: Buffer,
 ) -> None:
     """Write out the chain if it belongs to `origin`: its first end, or a loop's first cell."""
+    if atomic_max(slots, origin, 0) != 0:
+        return  # its other end got there first; the walk below would only find that out again
     loop = not is_end(to_int(links[origin]))
     i, length = origin, 1
     k = lowest_bit(links[origin]) & 7

@@ -112,15 +112,16 @@ def find_nearest(
 ) -> None:
     start = cell(grid, image, row, 0)
     anchor = anchors_of(grid, image, row) + first(at) // SPAN
-    x = indices(at)
-    best = x * 0 + _UNBEATEN
-    winner = best
-    for column in range(to_int(anchors[anchor]), to_int(anchors[anchor + 1]) + 1):
-        dy = to_int(vertical[start + column])
-        cost = (x - column) * (x - column) + dy * dy
-        winner = where(cost < best, dy * 65536 + column, winner)
+    low, high = to_int(anchors[anchor]), to_int(anchors[anchor + 1])
+    dx = low - indices(at)
+    best = winner = dx * 0 + _UNBEATEN
+    for i in range(start + low, start + high + 1):
+        dy = to_int(vertical[i])
+        cost = dx * dx + dy * dy
+        winner = where(cost < best, dx + dy * 65536, winner)
         best = min(cost, best)
-    nearest[start + at] = winner - x
+        dx += 1
+    nearest[start + at] = winner
 
 
 @stage

@@ -26,19 +26,18 @@ Moments = tuple[Value, Value, Value, Value]
 
 @stage
 def extended(
-    moments: Moments, values: Buffer, slot: Index, before: Value, after: Value, old: int, new: int
+    moments: Moments, values: Buffer, slot: Index, k: int, has_behind: Value, has_ahead: Value
 ) -> Moments:
-    """Widen a window from `old` to `new` points a side, as far as the chain goes."""
+    """Add the points k before and k after the centre, if the chain has them."""
     total, first, second, squares = moments
-    centre = values[slot]
-    for k in range(old + 1, new + 1):
-        behind = where(before >= k, values[slot - k] - centre, ZERO)
-        ahead = where(after >= k, values[slot + k] - centre, ZERO)
-        total += ahead + behind
-        first += (ahead - behind) * to_float(k)
-        second += (ahead + behind) * to_float(k * k)
-        squares += ahead * ahead + behind * behind
-    return total, first, second, squares
+    behind = where(has_behind, values[slot - k] - values[slot], ZERO)
+    ahead = where(has_ahead, values[slot + k] - values[slot], ZERO)
+    return (
+        total + (ahead + behind),
+        first + (ahead - behind) * to_float(k),
+        second + (ahead + behind) * (to_float(k) * to_float(k)),
+        squares + (ahead * ahead + behind * behind),
+    )
 
 
 @stage
@@ -89,9 +88,10 @@ def local_shape(
     speed = curvature = r_s = r_ss = zero
     reached = 0
     for reach in (SHORT, MEDIUM, LONG):
-        y_sums = extended(y_sums, ys, slot, before, after, reached, reach)
-        x_sums = extended(x_sums, xs, slot, before, after, reached, reach)
-        r_sums = extended(r_sums, squared_radii, slot, before, after, reached, reach)
+        for k in range(reached + 1, reach + 1):
+            y_sums = extended(y_sums, ys, slot, k, before >= k, after >= k)
+            x_sums = extended(x_sums, xs, slot, k, before >= k, after >= k)
+            r_sums = extended(r_sums, squared_radii, slot, k, before >= k, after >= k)
         behind, ahead = min(before, reach), min(after, reach)
         y1, y2, y_residual = parabola(y_sums, behind, ahead)
         x1, x2, x_residual = parabola(x_sums, behind, ahead)

@@ -11,14 +11,16 @@ from numpy.typing import DTypeLike
 
 from mat_gpu.arrays import HOST, Array, memory_of, to_numpy
 from mat_gpu.devices import choose_worker
-from mat_gpu.threads import run_threaded
+from mat_gpu.threads import get_threads, run_threaded
 from mat_kernels.backends.base import Backend
 from mat_kernels.backends.cpu import CpuBackend
-from mat_kernels.grid import Grid, make_grid
+from mat_kernels.grid import Grid, make_grid, round_up
 
 #: A CPU thread takes small images together, up to this many cells: few enough to stay in the
 #: cache, and enough that threads seldom wait for the GIL between stages.
 _CPU_CELLS = 300_000
+#: Less work than this is done before a thread has started.
+_FEWEST_THREADED_CELLS = 100_000
 #: A GPU chunk has one cell for this many bytes of the card: about an eighth of its memory.
 _GPU_BYTES_A_CELL = 800
 _GPU_MOST_CELLS = 1 << 27
@@ -36,6 +38,12 @@ class Output(NamedTuple):
 def _flat(array: Array) -> Array:
     flat = array.reshape(-1)
     return flat.view(np.uint8) if isinstance(flat, np.ndarray) and flat.dtype == bool else flat
+
+
+def _chunks(count: int, longest: int, threads: int = 1) -> list[slice]:
+    """Even slices, in a number that the threads can share equally."""
+    pieces = min(count, round_up(math.ceil(count / max(longest, 1)), threads))
+    return [slice(k * count // pieces, (k + 1) * count // pieces) for k in range(pieces)]
 
 
 def run_batch(
@@ -60,9 +68,8 @@ def run_batch(
     results = [store.empty((count, *s), o.dtype) for s, o in zip(shapes, outputs, strict=True)]
     cells = max(grid.plane, math.prod(inputs[0].shape[1:]) // 4)
 
-    def run_chunk(backend_for: Callable[[Grid], Backend], size: int, start: int) -> None:
-        chunk = slice(start, min(start + size, count))
-        backend = backend_for(grid._replace(images=chunk.stop - start))
+    def run_chunk(backend_for: Callable[[Grid], Backend], chunk: slice) -> None:
+        backend = backend_for(grid._replace(images=chunk.stop - chunk.start))
         sources = [_flat(memory.adopt(array[chunk])) for array in inputs]
         targets = [result[chunk] for result in results]
         if memory.name == store.name:
@@ -75,16 +82,16 @@ def run_batch(
 
     if gpu is None:
         inputs = [to_numpy(array) for array in inputs]  # here, on the caller's thread and stream
-        size = max(1, _CPU_CELLS // cells)
-        run_threaded(functools.partial(run_chunk, CpuBackend, size), range(0, count, size))
+        threads = get_threads() if count * cells >= _FEWEST_THREADED_CELLS else 1
+        chunks = _chunks(count, _CPU_CELLS // cells, threads)
+        run_threaded(functools.partial(run_chunk, CpuBackend), chunks)
     else:
         from mat_kernels.backends import cuda
 
         with _gpu_lock, memory.current(), cuda.activate(gpu) as card_bytes:
             most_cells = int(min(card_bytes / _GPU_BYTES_A_CELL, _GPU_MOST_CELLS))
-            size = min(max(1, most_cells // cells), cuda.MOST_IMAGES)
-            for start in range(0, count, size):
-                run_chunk(functools.partial(cuda.CudaBackend, memory=memory), size, start)
+            for chunk in _chunks(count, min(most_cells // cells, cuda.MOST_IMAGES)):
+                run_chunk(functools.partial(cuda.CudaBackend, memory=memory), chunk)
     return [home.adopt(r).reshape((*leading, *s)) for r, s in zip(results, shapes, strict=True)]
 
 

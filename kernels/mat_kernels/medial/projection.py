@@ -13,7 +13,7 @@ from mat_kernels.backends.base import Array, Backend
 from mat_kernels.compiler.ops import ONE, ZERO, to_int
 from mat_kernels.compiler.stage import Buffer, stage
 from mat_kernels.grid import Grid, packed, pixel, position
-from mat_kernels.masks import clear, list_mask
+from mat_kernels.masks import list_mask
 from mat_kernels.medial.distance import unpack
 from mat_kernels.medial.scores import AxisScores
 from mat_kernels.neighbours import STEPS, neighbourhood
@@ -64,6 +64,22 @@ def map_terrain(
 ) -> None:
     i = pixel(grid, image, y, x)
     terrain[i] = _OPEN - (_OPEN - _INK) * ink[i] - (_OPEN - _SKELETON) * skeleton[i]
+
+
+@stage
+def clear_maps(
+    image: int,
+    y: int,
+    x: int,
+    grid: Grid,
+    scored: Buffer,
+    a: Buffer,
+    b: Buffer,
+    c: Buffer,
+    d: Buffer,
+) -> None:
+    j = packed(grid, image, y, x)
+    scored[j], a[j], b[j], c[j], d[j] = 0, ZERO, ZERO, ZERO, ZERO
 
 
 @stage
@@ -133,8 +149,7 @@ def project(
     """Fill `out`: which ink is scored, and then a map for each measure."""
     terrain = backend.zero_plane(np.uint8)
     backend.pixels(map_terrain, ink, skeleton, terrain)
-    for array in out:
-        backend.pixels(clear, array)
+    backend.pixels(clear_maps, *out)
     normals = backend.table(normal_table)
     points = list_mask(backend, ink)
     backend.each(gather_scores, points, ink, terrain, nearest, normals, *scores, *out)

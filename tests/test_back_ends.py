@@ -68,9 +68,10 @@ class TestCompiledForCuda:
         shared = [k for k in report["kernels"] if k["name"].startswith(("collect", "converge"))]
         assert shared and all(kernel["atomic"] for kernel in shared)
 
-    def test_the_flux_rounds_as_on_the_cpu(self, report):
-        deciding = [k for k in report["kernels"] if k["name"].endswith(("flux", "spur", "exceed"))]
-        assert len(deciding) == 4
+    def test_what_decides_the_skeleton_rounds_as_on_the_cpu(self, report):
+        endings = ("flux", "spur", "exceed", "crest", "rank_rim")
+        deciding = [k for k in report["kernels"] if k["name"].endswith(endings)]
+        assert len(deciding) == 6
         assert [kernel["name"] for kernel in deciding if kernel["inexact"]] == []
 
     def test_launches_do_not_grow_with_the_batch(self, report):

@@ -2,6 +2,7 @@ import csv
 import errno
 import json
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import mat_gpu as mg
-from mat_gpu import self_test
+from mat_gpu import score_files, self_test
+from mat_gpu.arrays import HOST
 from mat_gpu.cli import app
+from mat_gpu.devices import Worker
 from tests import shapes
 from tests.test_image_files import png_claiming
 
@@ -224,3 +227,17 @@ def test_an_overlong_name_fails_alone(tmp_path):
         save(tmp_path / "in" / name, ~shapes.scribble(0))
     assert "too long" in run("score", "in", "-o", "out", "--no-figures", status=1)
     assert list(table(tmp_path / "out")) == ["y.png"]
+
+
+def test_files_grouped_for_a_gpu_keep_their_own_results(tmp_path, monkeypatch):
+    for module in ("mat_gpu.batches", "mat_gpu.cli.score"):
+        monkeypatch.setattr(sys.modules[module], "choose_worker", lambda *_: Worker(HOST, None))
+    monkeypatch.setattr(score_files, "_GPU_PIXELS", 30_000)
+    drawings = {f"{k}.png": shapes.scribble(k, 90 + k % 2) for k in range(9)}
+    for name, ink in drawings.items():
+        save(tmp_path / "in" / name, ~ink)
+    (tmp_path / "in" / "9.png").touch()
+    run("score", "in", "-o", "out", "--device", "cuda", "--threads", "2", status=1)
+    for name, ink in drawings.items():
+        saved = mg.load_scores(tmp_path / "out" / f"{name}.npz")
+        np.testing.assert_array_equal(saved.mirror, mg.contour_scores(ink).mirror)

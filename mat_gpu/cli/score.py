@@ -28,7 +28,7 @@ def _option(text: str, *names: str, panel: str | None = None) -> typer.models.Op
 def score(
     output: Annotated[Path, _option("Folder for the results.", "--output", "-o")],
     inputs: Annotated[
-        list[Path] | None, typer.Argument(help="Image files and folders.", metavar="INPUT...")
+        list[Path] | None, typer.Argument(help="Image files and folders.", metavar="INPUT")
     ] = None,
     sample: Annotated[bool, _option("Score a built-in photo instead.", "--sample")] = False,
     drawings: Annotated[

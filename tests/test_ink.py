@@ -171,3 +171,8 @@ def test_pil_images_are_read_by_their_mode(mode):
     image = Image.fromarray(paint(0, 255)).convert(mode)
     np.testing.assert_array_equal(mg.as_ink(image, ink="dark"), INK)
     assert mg.line_drawing(image).shape == INK.shape
+
+
+@pytest.mark.parametrize(("name", "side"), [("white", "light"), ("black", "dark")])
+def test_naming_the_side_of_strokes_on_transparency(name, side):
+    np.testing.assert_array_equal(mg.as_ink(PICTURES[f"{name} on transparent"], ink=side), INK)

@@ -21,7 +21,7 @@ def each_picture(photos: Photos) -> Iterator[np.ndarray]:
 
 
 def _find_ink(pixels: np.ndarray, settings: Settings) -> np.ndarray:
-    dark, light = find_marks(pixels)
+    dark, light = find_marks(pixels, light_strokes=settings.ink == "light")
     is_dark = dark.weight >= light.weight if settings.ink == "auto" else settings.ink == "dark"
     marks, opposite = (dark, light) if is_dark else (light, dark)
     if marks.strength == 0:  # the ink is absent, or covers so much that it was taken for the paper

@@ -27,7 +27,7 @@ class Marks(NamedTuple):
     noise: float
 
 
-def _opaque(pixels: np.ndarray) -> list[np.ndarray]:
+def _opaque(pixels: np.ndarray, light_strokes: bool) -> list[np.ndarray]:
     """Colour planes as float32 in [0, 1], over a background on which the content shows."""
     white = np.float32(np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
     planes = [pixels[..., channel] / white for channel in range(pixels.shape[-1])]
@@ -36,7 +36,8 @@ def _opaque(pixels: np.ndarray) -> list[np.ndarray]:
     *planes, opacity = planes
     visible = opacity > opacity.max() / 2
     if 0 < visible.mean() < 0.5 and np.median(distance_transform(~visible)[visible]) <= _PEN_DEPTH:
-        return [1 - opacity]  # only the strokes are opaque, whatever their colours
+        # Only the strokes are opaque, whatever their colours.
+        return [opacity if light_strokes else 1 - opacity]
     lightness = np.min(planes, axis=0)[visible]
     # A pale shape needs black behind it. Pale paper with ink on it needs white.
     pale = lightness.size > 0 and lightness.min() > 0.5 and np.ptp(lightness) < 0.1
@@ -91,14 +92,15 @@ def _marks(contrast: np.ndarray, noise: float) -> Marks:
     return Marks(contrast, float(strength), float(weights.sum()), noise)
 
 
-def find_marks(pixels: np.ndarray) -> tuple[Marks, Marks]:
+def find_marks(pixels: np.ndarray, light_strokes: bool = False) -> tuple[Marks, Marks]:
     """What is darker and what is lighter than the paper, in an (H, W, C) picture.
 
     Contrast is that of the colour channel with the most, so yellow on white counts fully.
+    Strokes on transparency have no paper to compare with; `light_strokes` gives their side.
     """
     darker = lighter = np.zeros((), np.float32)
     noise = 0.0
-    for plane in _opaque(pixels):
+    for plane in _opaque(pixels, light_strokes):
         paper, grain = _paper(plane)
         darker, lighter = np.maximum(darker, paper - plane), np.maximum(lighter, plane - paper)
         noise = max(noise, grain)

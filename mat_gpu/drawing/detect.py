@@ -5,6 +5,7 @@ import numpy as np
 from mat_gpu.arrays import Array
 from mat_gpu.drawing.ink import each_picture
 from mat_gpu.drawing.paper import find_marks
+from mat_gpu.drawing.solids import ALWAYS_STROKE
 from mat_gpu.inputs import ChannelAxis, check_photos
 from mat_gpu.medial.fields import distance_transform
 from mat_gpu.settings import DEFAULTS
@@ -38,5 +39,5 @@ def looks_like_drawing(picture: Array, *, channel_axis: ChannelAxis = "auto") ->
     ):
         return False
     ink = marks.contrast > DEFAULTS.ink_level * marks.strength
-    wide = distance_transform(~ink)[ink] > max(4, min(ink.shape) / 200)
+    wide = distance_transform(~ink)[ink] > max(ALWAYS_STROKE, min(ink.shape) / 200)
     return bool(wide.mean() < 0.05)

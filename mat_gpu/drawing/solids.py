@@ -10,7 +10,7 @@ from mat_gpu.medial.fields import distance_transform
 #: Ink is solid where it is this many times deeper than the strokes are.
 _SOLID_RATIO = 3
 #: Ink no deeper than this, in pixels, is always a stroke.
-_ALWAYS_STROKE = 4
+ALWAYS_STROKE = 4
 #: A line on a fill stands out by at least this share of the ink's contrast.
 _FAINTEST_ON_FILL = 0.2
 
@@ -36,7 +36,7 @@ def hollow_solids(ink: np.ndarray, marks: Marks, level: float) -> np.ndarray:
     Lines that are drawn over such a region stay: `level` is applied again, from the fill up.
     """
     depth = distance_transform(~ink)
-    if depth.max() <= _ALWAYS_STROKE:
+    if depth.max() <= ALWAYS_STROKE:
         return ink
     from scipy import ndimage  # slow to import, and few drawings get this far
 
@@ -45,7 +45,7 @@ def hollow_solids(ink: np.ndarray, marks: Marks, level: float) -> np.ndarray:
     crests = depth[ink & (depth >= ndimage.maximum_filter(depth, 3))]
     pen = crests[crests <= widest_pen]
     stroke = float(np.median(pen)) if 2 * pen.size >= crests.size else 1.0
-    core = depth > min(max(_SOLID_RATIO * stroke, _ALWAYS_STROKE), widest_pen)
+    core = depth > min(max(_SOLID_RATIO * stroke, ALWAYS_STROKE), widest_pen)
     # A rim as deep as the strokes keeps the hollow from running on into them.
     interiors, count = ndimage.label(depth > (stroke + 1 if stroke > 1.5 else 1), np.ones((3, 3)))
     solid = np.zeros(count + 1, bool)

@@ -11,57 +11,37 @@ from PIL import Image
 from mat_gpu import summary_table
 from mat_gpu.arrays import HOST
 from mat_gpu.cli.console import announcing_compilation, fail, progress_bar, say
+from mat_gpu.cli.options import option, with_settings
 from mat_gpu.devices import DeviceError, choose_worker
 from mat_gpu.file_search import Search, find_images
 from mat_gpu.score_files import Outcome, ScoreJob, vote_on_kind
-from mat_gpu.settings import DEFAULTS, Aspect, Feature, InkSide, Settings
+from mat_gpu.settings import Settings
 from mat_gpu.threads import set_threads
 
 #: Up to this many inputs get figures unasked.
 FEW = 8
 
 
-def _option(text: str, *names: str, panel: str | None = None) -> typer.models.OptionInfo:
-    return typer.Option(*names, help=text, rich_help_panel=panel)
-
-
+@with_settings()
 def score(
-    output: Annotated[Path, _option("Folder for the results.", "--output", "-o")],
+    output: Annotated[Path, option("Folder for the results.", "--output", "-o")],
     inputs: Annotated[
         list[Path] | None, typer.Argument(help="Image files and folders.", metavar="INPUT")
     ] = None,
-    sample: Annotated[bool, _option("Score a built-in photo instead.", "--sample")] = False,
+    sample: Annotated[bool, option("Score a built-in photo instead.", "--sample")] = False,
     drawings: Annotated[
-        bool | None, _option("What the inputs are; guessed if not given.", "--drawings/--photos")
+        bool | None, option("What the inputs are; guessed if not given.", "--drawings/--photos")
     ] = None,
     figures: Annotated[
-        bool | None, _option(f"By default, for up to {FEW} images.", "--figures/--no-figures")
+        bool | None, option(f"By default, for up to {FEW} images.", "--figures/--no-figures")
     ] = None,
-    device: Annotated[str, _option("cpu, cuda or cuda:N.")] = "cpu",
-    threads: Annotated[int | None, _option("By default, every core.")] = None,
+    device: Annotated[str, option("cpu, cuda or cuda:N.")] = "cpu",
+    threads: Annotated[int | None, option("By default, every core.")] = None,
     overwrite: Annotated[
-        bool, _option("Replace results that came from other files.", "--overwrite")
+        bool, option("Replace results that came from other files.", "--overwrite")
     ] = False,
-    size: Annotated[int | None, _option("Resize the shorter side.", panel="Size")] = DEFAULTS.size,
-    aspect: Annotated[Aspect, _option("Shape after resizing.", panel="Size")] = DEFAULTS.aspect,
-    feature: Annotated[Feature, _option("What to trace.", panel="Photos")] = DEFAULTS.feature,
-    low: Annotated[float, _option("Response that all ink exceeds.", panel="Photos")] = DEFAULTS.low,
-    high: Annotated[
-        float, _option("Response that part of each stroke exceeds.", panel="Photos")
-    ] = DEFAULTS.high,
-    ink: Annotated[InkSide, _option("Ink against the paper.", panel="Drawings")] = DEFAULTS.ink,
-    ink_level: Annotated[
-        float, _option("Share of a stroke's contrast that ink exceeds.", panel="Drawings")
-    ] = DEFAULTS.ink_level,
-    outline_solids: Annotated[
-        bool, _option("Turn filled regions into outlines.", panel="Drawings")
-    ] = DEFAULTS.outline_solids,
-    window: Annotated[
-        int, _option("Axis points on either side.", panel="Scores")
-    ] = DEFAULTS.window,
-    threshold: Annotated[
-        float, _option("Flux that a medial point exceeds.", panel="Scores")
-    ] = DEFAULTS.threshold,
+    *,
+    settings: Settings,
 ) -> None:
     """Score the contours of photos or drawings: an .npz for each image, and a summary.csv."""
     if bool(inputs) == sample:
@@ -70,18 +50,6 @@ def score(
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     warnings.filterwarnings("ignore", "Glyph .* missing from")
     try:
-        settings = Settings(
-            size=size,
-            aspect=aspect,
-            feature=feature,
-            low=low,
-            high=high,
-            ink=ink,
-            ink_level=ink_level,
-            outline_solids=outline_solids,
-            window=window,
-            threshold=threshold,
-        )
         set_threads(threads)
         choose_worker(HOST, device)
         found = _find(inputs or [_sample_photo()], output)

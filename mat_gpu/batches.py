@@ -29,10 +29,11 @@ _gpu_lock = threading.Lock()
 
 
 class Output(NamedTuple):
-    """An array of shape (*leading, *axes, height, width)."""
+    """An array of shape (*leading, *axes, height, width), or without `is_map` (*leading, *axes)."""
 
     dtype: DTypeLike
     axes: tuple[int, ...] = ()
+    is_map: bool = True
 
 
 def _flat(array: Array) -> Array:
@@ -62,7 +63,7 @@ def run_batch(
     memory, gpu = choose_worker(home, device)
     count = math.prod(leading)
     inputs = [array.reshape(count, *array.shape[len(leading) :]) for array in inputs]
-    shapes = [(*output.axes, grid.height, grid.width) for output in outputs]
+    shapes = [(*o.axes, grid.height, grid.width) if o.is_map else o.axes for o in outputs]
     # Results that do not stay on one GPU collect in NumPy arrays, which CPU tensors can share.
     store = home if memory.name == home.name != "cpu" else HOST
     results = [store.empty((count, *s), o.dtype) for s, o in zip(shapes, outputs, strict=True)]

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -50,31 +50,53 @@ def pixels_of(image: Image.Image) -> np.ndarray:
     return np.atleast_3d(np.array(image if image.mode == mode else image.convert(mode)))
 
 
+def open_image(file: PathLike | BinaryIO) -> Image.Image:
+    """Read the header alone."""
+    return Image.open(file, formats=_RASTER_FORMATS)
+
+
+def decode_pixels(file: BinaryIO, path: PathLike) -> np.ndarray:
+    """`pixels_of` an open file's first frame, upright. Errors name the `path`."""
+    try:
+        image = open_image(file)
+        check_size(image.height, image.width)
+        ImageOps.exif_transpose(image, in_place=True)
+        return pixels_of(image)
+    except UnidentifiedImageError:
+        raise ImageError(path, "not an image, or not in a known format") from None
+    except Image.DecompressionBombError:
+        raise ImageError(path, f"the image is over the limit of {LIMITS}") from None
+    except MemoryError:
+        raise  # no fault of the file's
+    except Exception as error:  # decoders raise many kinds for a damaged file
+        raise ImageError(path, str(error) or type(error).__name__) from error
+
+
 def read_pixels(path: PathLike) -> np.ndarray:
-    """`pixels_of` a file's first frame, upright."""
     with Path(path).open("rb") as file:
-        try:
-            image: Image.Image = Image.open(file, formats=_RASTER_FORMATS)
-            check_size(image.height, image.width)
-            ImageOps.exif_transpose(image, in_place=True)
-            return pixels_of(image)
-        except UnidentifiedImageError:
-            raise ImageError(path, "not an image, or not in a known format") from None
-        except Image.DecompressionBombError:
-            raise ImageError(path, f"the image is over the limit of {LIMITS}") from None
-        except Exception as error:  # decoders raise many kinds for a damaged file
-            raise ImageError(path, str(error) or type(error).__name__) from error
+        return decode_pixels(file, path)
 
 
-def is_image(path: PathLike) -> bool:
+def is_image(file: PathLike | BinaryIO) -> bool:
     """Whether a file starts as an image does."""
     try:
-        Image.open(path, formats=_RASTER_FORMATS).close()
+        open_image(file).close()
     except Image.DecompressionBombError:
         return True
     except Exception:  # as above
         return False
     return True
+
+
+def as_photo(pixels: np.ndarray) -> np.ndarray:
+    """`pixels_of` an image as uint8 grey or RGB, (H, W, 1 or 3), on white."""
+    white = np.iinfo(pixels.dtype).max
+    if pixels.shape[-1] % 2 == 0:
+        opacity = pixels[..., -1:] / np.float32(white)
+        pixels = pixels[..., :-1] * opacity + white * (1 - opacity)
+    if pixels.dtype != np.uint8:
+        pixels = np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
+    return pixels
 
 
 def read_image(path: PathLike) -> np.ndarray:
@@ -83,11 +105,5 @@ def read_image(path: PathLike) -> np.ndarray:
     Transparent parts become white and 16-bit values are scaled to 8. A damaged or oversized file
     raises `ImageError`.
     """
-    pixels = read_pixels(path)
-    white = np.iinfo(pixels.dtype).max
-    if pixels.shape[-1] % 2 == 0:
-        opacity = pixels[..., -1:] / np.float32(white)
-        pixels = pixels[..., :-1] * opacity + white * (1 - opacity)
-    if pixels.dtype != np.uint8:
-        pixels = np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
+    pixels = as_photo(read_pixels(path))
     return pixels[..., 0] if pixels.shape[-1] == 1 else pixels

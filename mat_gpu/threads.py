@@ -1,14 +1,18 @@
 """How many CPU threads share a batch."""
 
+import collections
 import multiprocessing
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import numba
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 _chosen: int | None = None
+_this_thread = threading.local()
 
 
 def set_threads(count: int | None) -> None:
@@ -21,9 +25,32 @@ def set_threads(count: int | None) -> None:
 
 def get_threads() -> int:
     """By default every available core, or NUMBA_NUM_THREADS; inside a worker process, 1."""
+    if getattr(_this_thread, "in_pool", False):
+        return 1  # its siblings have the other cores
     if _chosen is not None:
         return _chosen
     return 1 if multiprocessing.parent_process() else numba.config.NUMBA_NUM_THREADS
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "in_pool", True))
+
+
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Generator[Result, None, None]:
+    """`map` on threads that keep a bounded number of items ahead of the consumer."""
+    pool = _pool(threads)
+    pending: collections.deque[Future[Result]] = collections.deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            while len(pending) > 2 * threads or (pending and pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def run_threaded(work: Callable[[Item], None], items: Sequence[Item]) -> None:
@@ -33,6 +60,6 @@ def run_threaded(work: Callable[[Item], None], items: Sequence[Item]) -> None:
         for item in items:
             work(item)
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with _pool(threads) as pool:
         for _ in pool.map(work, items):
             pass

@@ -35,6 +35,11 @@ def lowest_bit(value: int) -> int:
     return (int(value) & -int(value)).bit_length() - 1 if value else 32
 
 
+@_compiled_as(types.int32, lambda builder, value: builder.ctpop(value))
+def count_bits(value: int) -> int:
+    return (int(value) & 0xFFFFFFFF).bit_count()
+
+
 @_compiled_as(types.float32, lambda builder, value: builder.bitcast(value, ir.IntType(32)))
 def float_bits(value: float) -> int:
     """A float32's bit pattern, which sorts as the number does if that is not negative."""

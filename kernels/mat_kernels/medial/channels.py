@@ -24,6 +24,22 @@ CURVES = {
 }
 
 
+def curve_of(measure: str) -> tuple[np.float32, np.float32]:
+    """The odds of its middle, and its steepness."""
+    middle, steepness = CURVES[measure]
+    return np.float32(middle / (1 - middle)), np.float32(steepness)
+
+
+@stage
+def spread(score: float, curve: tuple[float, float]) -> float:
+    """The curve, from 0 to 1."""
+    odds, steepness = curve
+    if score <= ZERO:
+        return ZERO
+    shortfall = odds * max(ONE - score, ZERO) / score
+    return ONE / (ONE + shortfall**steepness)
+
+
 @stage
 def write_contour_channel(
     image: int, y: int, x: int, grid: Grid, ink: Buffer, channel: int, channels: int, out: Buffer
@@ -40,18 +56,14 @@ def write_score_channel(
     grid: Grid,
     ink: Buffer,
     scores: Buffer,
-    odds: float,
-    steepness: float,
+    curve: tuple[float, float],
     channel: int,
     channels: int,
     out: Buffer,
 ) -> None:
     j, value = packed(grid, image, y, x), ZERO
     if ink[j]:
-        value = FLOOR
-        if scores[j] > ZERO:
-            shortfall = odds * max(ONE - scores[j], ZERO) / scores[j]
-            value += (ONE - FLOOR) / (ONE + shortfall**steepness)
+        value = FLOOR + (ONE - FLOOR) * spread(scores[j], curve)
     out[packed(grid, image * channels + channel, y, x)] = value
 
 
@@ -64,6 +76,4 @@ def store_channels(
         if name == "contour":
             backend.pixels(write_contour_channel, ink, *place)
         else:
-            middle, steepness = CURVES[name]
-            curve = (np.float32(middle / (1 - middle)), np.float32(steepness))
-            backend.pixels(write_score_channel, ink, maps[name], *curve, *place)
+            backend.pixels(write_score_channel, ink, maps[name], curve_of(name), *place)

@@ -1,0 +1,1 @@
+"""Image sources, the shard format and the batch job."""

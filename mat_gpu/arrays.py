@@ -4,6 +4,7 @@ import contextlib
 import functools
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
@@ -52,6 +53,18 @@ def cast(array: Array, dtype: str) -> Array:
     return array.astype(dtype, copy=False)
 
 
+def _library(array: Array) -> Any:
+    return sys.modules["torch" if is_tensor(array) else "cupy" if is_cupy(array) else "numpy"]
+
+
+def stack(arrays: Sequence[Array]) -> Array:
+    return _library(arrays[0]).stack(arrays)
+
+
+def concatenate(arrays: Sequence[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else _library(arrays[0]).concatenate(arrays)
+
+
 def to_numpy(array: Array) -> np.ndarray:
     """The values on the host; a view if they are there already."""
     if is_tensor(array):
@@ -87,6 +100,10 @@ class Memory(ABC):
     def current(self) -> AbstractContextManager:
         """Make the device current for the framework."""
         return contextlib.nullcontext()
+
+    def new_stream(self) -> Callable[[], AbstractContextManager]:
+        """What makes a new CUDA stream the current one, for as long as it is entered."""
+        return contextlib.nullcontext
 
 
 class NumpyMemory(Memory):
@@ -131,6 +148,11 @@ class TorchMemory(Memory):
     def current(self) -> AbstractContextManager:
         return self.torch.cuda.device(self.name) if self.on_gpu else super().current()
 
+    def new_stream(self) -> Callable[[], AbstractContextManager]:
+        if not self.on_gpu:
+            return super().new_stream()
+        return functools.partial(self.torch.cuda.stream, self.torch.cuda.Stream(self.name))
+
 
 class CupyMemory(Memory):
     def __init__(self, index: int) -> None:
@@ -158,6 +180,11 @@ class CupyMemory(Memory):
 
     def current(self) -> AbstractContextManager:
         return self.cupy.cuda.Device(self.index)
+
+    def new_stream(self) -> Callable[[], AbstractContextManager]:
+        with self.current():
+            stream = self.cupy.cuda.Stream(non_blocking=True)
+        return lambda: stream
 
 
 HOST = NumpyMemory()

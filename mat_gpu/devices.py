@@ -4,7 +4,10 @@ import functools
 import importlib.util
 import os
 import re
+import shutil
+import subprocess
 import sys
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numba
@@ -50,14 +53,45 @@ def list_gpus() -> list[str]:
     return _probe()[0]
 
 
+def _gpu_is_visible() -> bool:
+    """Whether this process is offered an NVIDIA GPU, be it usable or not."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    if shutil.which("nvidia-smi") is None:
+        return any(Path("/dev").glob("nvidia[0-9]*"))
+    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+    return listing.startswith(b"GPU ") or b"version mismatch" in listing
+
+
+def resolve_device(device: str, local_rank: int = 0) -> str:
+    """A command's --device as "cpu" or "cuda:N". Ranks on one machine take its GPUs in turn."""
+    if device == "auto":
+        if not _gpu_is_visible():
+            return "cpu"
+        try:
+            list_gpus()
+        except DeviceError as error:
+            raise DeviceError(f"a GPU is visible, but {error}. Or pass --device cpu") from error
+    if device in ("auto", "cuda"):
+        return f"cuda:{local_rank % len(list_gpus())}"
+    if device != "cpu":
+        _check_name(device)
+        list_gpus()
+    return device
+
+
+def _check_name(device: str) -> None:
+    if not re.fullmatch(r"cuda(:\d+)?", device):
+        raise ValueError(f'device must be "cpu", "cuda" or "cuda:N", not {device!r}')
+
+
 def choose_worker(home: Memory, device: Any) -> Worker:
     """Where to work on arrays that live in `home`, given a caller's `device=`."""
     name = home.name if device is None else str(device)
     # Tensors on other accelerators, such as Apple's, are worked on by the CPU.
     if name == "cpu" or (device is None and not name.startswith("cuda")):
         return Worker(HOST, None)
-    if not re.fullmatch(r"cuda(:\d+)?", name):
-        raise ValueError(f'device must be "cpu", "cuda" or "cuda:N", not {device!r}')
+    _check_name(name)
     gpus = list_gpus()
     if name == "cuda" and home.name.startswith("cuda"):
         name = home.name

@@ -81,6 +81,11 @@ class Settings:
         fields = dataclasses.asdict(self).items()
         return " ".join(f"{name}={v}" for name, v in fields if v != getattr(DEFAULTS, name))
 
+    def differences(self, new: "Settings") -> list[str]:
+        """Such as "size was 256 and is now 128", for each field that differs."""
+        pairs = ((name, old, getattr(new, name)) for name, old in dataclasses.asdict(self).items())
+        return [f"{name} was {old} and is now {now}" for name, old, now in pairs if old != now]
+
     def resizing(self, height: int, width: int) -> tuple[tuple[int, int], Window, Window]:
         """The size that an image gets, and the rows and columns of it that are used."""
         shorter = min(height, width)
@@ -105,3 +110,5 @@ def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
 
 
 DEFAULTS = Settings()
+#: For training, where images share a batch and scores must share a scale.
+STORE_DEFAULTS = Settings(size=256, aspect="crop")

@@ -33,7 +33,9 @@ def get_threads() -> int:
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "in_pool", True))
+    return ThreadPoolExecutor(
+        threads, initializer=setattr, initargs=(_this_thread, "in_pool", True)
+    )
 
 
 def map_ahead(

@@ -11,5 +11,5 @@ environment() {
     PATH=$folder/bin:$PATH
 }
 
-# The release that the tests and the published timings use.
-TORCH=torch==2.13.0
+# The releases that the tests and the published timings use.
+TORCH=(torch==2.14.1 torchvision==0.29.1)

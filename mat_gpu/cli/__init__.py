@@ -3,6 +3,8 @@
 import typer
 
 from mat_gpu.cli.doctor import doctor
+from mat_gpu.cli.inspect import inspect
+from mat_gpu.cli.preprocess import preprocess
 from mat_gpu.cli.score import score
 
 app = typer.Typer(
@@ -12,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(score)
+app.command()(preprocess)
+app.command()(inspect)
 app.command()(doctor)
 
 

@@ -10,6 +10,7 @@ import typer
 from mat_gpu.cli.console import fail
 from mat_gpu.settings import DEFAULTS, Settings
 
+DEVICE_HELP = "cpu, cuda or cuda:N; auto is a GPU if one is visible."
 #: field -> (panel, help)
 _FIELDS = {
     "size": ("Size", "Resize the shorter side."),

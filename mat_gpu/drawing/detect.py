@@ -1,17 +1,23 @@
 """Judging whether a picture is a line drawing or a photo."""
 
+import contextlib
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from mat_gpu.arrays import Array
 from mat_gpu.drawing.ink import each_picture
 from mat_gpu.drawing.paper import find_marks
 from mat_gpu.drawing.solids import ALWAYS_STROKE
+from mat_gpu.image_files import ImageError
 from mat_gpu.inputs import ChannelAxis, check_photos
 from mat_gpu.medial.fields import distance_transform
 from mat_gpu.settings import DEFAULTS
+from mat_gpu.threads import Item, run_threaded
 
 #: More grain than this is a texture, such as foliage.
 _ROUGHEST_PAPER = 0.05
+_VOTERS, _VOTER_PIXELS = 15, 1500
 
 
 def looks_like_drawing(picture: Array, *, channel_axis: ChannelAxis = "auto") -> bool | None:
@@ -41,3 +47,20 @@ def looks_like_drawing(picture: Array, *, channel_axis: ChannelAxis = "auto") ->
     ink = marks.contrast > DEFAULTS.ink_level * marks.strength
     wide = distance_transform(~ink)[ink] > max(ALWAYS_STROKE, min(ink.shape) / 200)
     return bool(wide.mean() < 0.05)
+
+
+def vote_on_kind(
+    images: Sequence[Item], read: Callable[[Item], np.ndarray]
+) -> tuple[list[Item], list[Item]]:
+    """Of some evenly spread images, those that look like drawings and those like photos."""
+    chosen = np.linspace(0, len(images) - 1, min(len(images), _VOTERS), dtype=int)
+    votes: dict[Item, bool | None] = {images[k]: None for k in chosen}
+
+    def vote(image: Item) -> None:
+        with contextlib.suppress(ImageError, OSError):  # reported when the file's turn comes
+            pixels = read(image)
+            step = -(-min(pixels.shape[:2]) // _VOTER_PIXELS)
+            votes[image] = looks_like_drawing(pixels[::step, ::step], channel_axis=-1)
+
+    run_threaded(vote, list(votes))
+    return [p for p in votes if votes[p] is True], [p for p in votes if votes[p] is False]

@@ -11,7 +11,7 @@ from mat_gpu.medial.scores import MAPS, MEASURES, ContourScores
 from mat_gpu.settings import Settings
 from mat_kernels.backends.base import Backend
 from mat_kernels.grid import make_grid
-from mat_kernels.medial.sparse import store_dense, store_sparse, words_in
+from mat_kernels.medial.sparse import MOST_CHANNELS, store_dense, store_sparse, words_in
 
 
 class Sparse(NamedTuple):
@@ -68,6 +68,8 @@ def expand(
 
     `windows` is int32, (N, 3): the top, left and flip of each image's part, which lies inside it.
     """
+    if len(names) > MOST_CHANNELS:
+        raise ValueError(f"a store gives up to {MOST_CHANNELS} channels, not {len(names)}")
     count, rows, across = words.shape
     if windows is None:
         windows = memory_of(words).zeros((count, 3), np.int32)

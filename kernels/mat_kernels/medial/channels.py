@@ -11,7 +11,7 @@ import numpy as np
 
 from mat_kernels.backends.base import Array, Backend
 from mat_kernels.compiler.ops import ONE, ZERO
-from mat_kernels.compiler.stage import Buffer, stage
+from mat_kernels.compiler.stage import Buffer, Value, stage
 from mat_kernels.grid import Grid, packed
 
 FLOOR = np.float32(0.1)
@@ -31,7 +31,7 @@ def curve_of(measure: str) -> tuple[np.float32, np.float32]:
 
 
 @stage
-def spread(score: float, curve: tuple[float, float]) -> float:
+def spread(score: float, curve: tuple[float, float]) -> Value:
     """The curve, from 0 to 1."""
     odds, steepness = curve
     if score <= ZERO:

@@ -1,0 +1,52 @@
+"""Decoding JPEGs on a GPU. Pillow has every file that nvJPEG might get wrong."""
+
+import io
+import warnings
+from collections.abc import Sequence
+
+from PIL import ExifTags
+
+from mat_gpu.arrays import Array
+from mat_gpu.image_files import open_image
+from mat_gpu.limits import check_size
+
+# Its successor is a separate package, with FFmpeg among its needs.
+warnings.filterwarnings("ignore", "The image decoding and encoding capabilities of TorchVision")
+
+
+def plain_jpeg_size(content: bytes) -> tuple[int, int] | None:
+    """The height and width of a whole, upright, grey or YCbCr JPEG; None for any other file.
+
+    nvJPEG ignores the orientation tag, and fills in a truncated file without a word.
+    """
+    if not (content.startswith(b"\xff\xd8") and content.endswith(b"\xff\xd9")):
+        return None
+    try:
+        image = open_image(io.BytesIO(content))
+        check_size(image.height, image.width)
+        upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+    except Exception:  # decoding it with Pillow will give the cause
+        return None
+    plain = image.format == "JPEG" and image.mode in ("L", "RGB")
+    plain = plain and (image.mode == "L" or image.info.get("adobe_transform", 1) == 1)
+    return (image.height, image.width) if plain and upright else None
+
+
+def decode_jpegs(contents: Sequence[bytes], device: str) -> list[Array | None]:
+    """uint8 tensors of shape (3, H, W) on the device, and None for each file that is refused."""
+    import torch
+    from torchvision.io import ImageReadMode, decode_jpeg
+
+    encoded = [torch.frombuffer(bytearray(content), dtype=torch.uint8) for content in contents]
+    if device != "cpu":
+        # nvJPEG writes on a stream of its own, to memory that our queued kernels may still read.
+        torch.cuda.current_stream(device).synchronize()
+    try:
+        return decode_jpeg(encoded, ImageReadMode.RGB, device)
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError:  # one bad file fails the whole call
+        if len(contents) == 1:
+            return [None]
+    half = len(contents) // 2
+    return decode_jpegs(contents[:half], device) + decode_jpegs(contents[half:], device)

@@ -1,0 +1,183 @@
+"""The batch job: plan a store or take up its plan, and write this rank's missing shards."""
+
+import contextlib
+import importlib.util
+import io
+import itertools
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mat_gpu.drawing.detect import vote_on_kind
+from mat_gpu.image_files import ImageError, PathLike, decode_pixels
+from mat_gpu.settings import STORE_DEFAULTS, Settings
+from mat_gpu.store import files, shards
+from mat_gpu.store import plan as planning
+from mat_gpu.store.files import StoreError
+from mat_gpu.store.pipeline import Pipeline
+from mat_gpu.store.plan import Decoder, Plan
+from mat_gpu.store.ranks import Rank
+from mat_gpu.store.reader import MANIFEST, finished_shards, write_manifest
+from mat_gpu.store.shards import Entry
+from mat_gpu.store.sources import Source
+from mat_gpu.threads import get_threads, map_ahead
+
+SHARD_SIZE = 2048
+_SAMPLES, _VOTERS = 12, 15
+#: A row's path, numbers and share of the plan; and the room asked for beyond the estimate.
+_ROW_OVERHEAD, _SAFETY = 150, 1.1
+
+
+def default_decoder(device: str, drawings: bool) -> Decoder:
+    if device == "cpu" or drawings or importlib.util.find_spec("torchvision") is None:
+        return "pillow"
+    import torch
+
+    return "nvjpeg" if torch.cuda.is_available() else "pillow"
+
+
+def vote_on_source(source: Source) -> tuple[list[int], list[int]]:
+    """Of some evenly spread images, those that look like drawings and those like photos."""
+    return vote_on_kind(
+        source.sample(_VOTERS), lambda k: decode_pixels(io.BytesIO(source.read(k)), "")
+    )
+
+
+class Job:
+    """Making it checks the store against the job, and changes nothing."""
+
+    def __init__(
+        self,
+        source: Source,
+        store: PathLike,
+        *,
+        drawings: bool,
+        settings: Settings = STORE_DEFAULTS,
+        shard_size: int = SHARD_SIZE,
+        device: str = "cpu",
+        decoder: Decoder | None = None,
+        rank: Rank = Rank(),  # noqa: B008 (immutable)
+    ) -> None:
+        if shard_size < 1:
+            raise ValueError(f"shard_size must be 1 or more, not {shard_size}")
+        self.source, self.store, self.rank = source, Path(store), rank
+        decoder = decoder or default_decoder(device, drawings)
+        classes, targets = source.labels
+        digest = planning.digest_sources(source.paths, targets)
+        self.plan = Plan(settings, drawings, decoder, shard_size, classes, len(source), digest)
+        self.threads = get_threads()
+        self.pipeline = Pipeline(source, self.plan, device, self.threads)
+        planning.check_empty(self.store)
+        self._check_plan()
+        #: What is wrong with those of this rank's finished shards that have to be made again.
+        self.damage: dict[int, str] = {}
+        finished = finished_shards(self.store, self.plan)
+        for shard, damage in zip(
+            finished, map_ahead(self._check, finished, self.threads), strict=True
+        ):
+            if damage:
+                self.damage[shard] = damage
+        self._missing = set(range(self.plan.shards)) - set(finished) | set(self.damage)
+        # By number and not by what is left, on which ranks that start apart would disagree.
+        self.todo = sorted(k for k in self._missing if self._is_mine(k))
+
+    def _is_mine(self, shard: int) -> bool:
+        return shard % self.rank.total == self.rank.number
+
+    def _refuse(self, differences: list[str]) -> StoreError:
+        return StoreError(
+            f"{self.store} was started with other input: {'; '.join(differences)}. "
+            "Restore that to go on, or name another store"
+        )
+
+    def _check_plan(self) -> None:
+        old = planning.read_plan(self.store)
+        if old is not None and old != self.plan:
+            raise self._refuse(planning.differences(self.store, old, self.plan, self.source))
+
+    def _check(self, shard: int) -> str | None:
+        """Refuse a finished shard whose files have changed since; of our own, find any damage."""
+        folder = shards.shard_folder(self.store, shard)
+        try:
+            receipt = shards.read_receipt(folder)
+        except StoreError as error:
+            return str(error) if self._is_mine(shard) else None
+        span = self.plan.span(shard)
+        # Copying changes a file's time but not its content, so only the content counts.
+        if shards.digest_stamps(map(self.source.stamp, span)) != receipt["source_stamp"]:
+            for number, old in zip(span, receipt["source_crc32"], strict=True):
+                crc = 0
+                with contextlib.suppress(ImageError):
+                    crc = zlib.crc32(self.source.read(number))
+                if crc != old:
+                    raise self._refuse([f"{self.source.path(number)} has changed"])
+        return shards.find_damage(folder, receipt, checksum=True) if self._is_mine(shard) else None
+
+    @property
+    def images_to_do(self) -> int:
+        return sum(len(self.plan.span(shard)) for shard in self.todo)
+
+    def check_disk(self) -> tuple[int, int]:
+        """The bytes that all ranks have yet to write, judging by a sample, and the bytes free."""
+        count = len(self.source)
+        sample = np.linspace(0, count - 1, min(count, _SAMPLES), dtype=int).tolist()
+        results = [entry.result for entry in self.pipeline.run(sample)]
+        sizes = [0 if isinstance(r, str) else r.words.nbytes + r.codes.nbytes for r in results]
+        images = sum(len(self.plan.span(shard)) for shard in self._missing)
+        needed = round(images * (np.mean(sizes) + _ROW_OVERHEAD))
+        folder = self.store.resolve()
+        free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free
+        if needed * _SAFETY > free:
+            raise StoreError(
+                f"the store needs about {needed * _SAFETY / 1e9:.3g} GB more, and the disk of "
+                f"{self.store} has {free / 1e9:.3g} GB free"
+            )
+        return needed, free
+
+    def run(self, done: Callable[[Entry], None] = lambda entry: None) -> bool:
+        """Write this rank's shards, calling `done` for each image. True if the store is whole."""
+        if planning.read_plan(self.store) is None:
+            planning.write_plan(self.store, self.plan, self.source)
+            self._check_plan()
+        (self.store / "shards").mkdir(exist_ok=True)
+        for shard in self.damage:
+            (self.store / MANIFEST).unlink(missing_ok=True)
+            files.withdraw(shards.shard_folder(self.store, shard))
+        numbers = itertools.chain.from_iterable(map(self.plan.span, self.todo))
+        with contextlib.closing(self.pipeline.run(numbers)) as entries:
+            # Hashing and flushing one shard goes on while the next is written.
+            for _ in map_ahead(self._commit, self._write_drafts(entries, done), threads=1):
+                pass
+        if len(finished_shards(self.store, self.plan)) < self.plan.shards:
+            return False
+        write_manifest(self.store, self.plan)
+        return True
+
+    def _write_drafts(
+        self, entries: Iterator[Entry], done: Callable[[Entry], None]
+    ) -> Iterator[tuple[Path, Path, dict[str, Any]]]:
+        def reported(count: int) -> Iterator[Entry]:
+            for entry in itertools.islice(entries, count):
+                yield entry
+                done(entry)
+
+        for shard in self.todo:
+            target = shards.shard_folder(self.store, shard)
+            draft, rows = files.new_draft(target), reported(len(self.plan.span(shard)))
+            receipt = None
+            with files.unless_outrun(draft, target):
+                receipt = shards.write_rows(draft, rows)
+            if receipt is not None:
+                yield draft, target, receipt
+            for _ in rows:  # left over if another job finished the shard, and removed our draft
+                pass
+
+    def _commit(self, written: tuple[Path, Path, dict[str, Any]]) -> None:
+        draft, target, receipt = written
+        with files.unless_outrun(draft, target):
+            self._check_plan()  # the store may have been deleted and started anew meanwhile
+            shards.commit(draft, target, receipt)

@@ -1,0 +1,93 @@
+"""Class names and labels, from folders and from the numbers in a list."""
+
+import posixpath
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mat_gpu.store import places365
+from mat_gpu.store.trees import SourceError
+
+UNLABELLED = -1
+#: This many folders with the names of Places365's classes are no coincidence.
+_TELLING = 20
+
+
+class Labels(NamedTuple):
+    classes: tuple[str, ...]
+    #: int32, one an image.
+    targets: np.ndarray
+
+
+def no_labels(count: int) -> Labels:
+    return Labels((), np.full(count, UNLABELLED, np.int32))
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _places365_labels(folders: Collection[str], file: str, hint: bool) -> dict[str, int] | None:
+    """Each folder's official label, if these are Places365's folders."""
+    labels = {folder: places365.label_of(folder) for folder in folders}
+    known = {folder: label for folder, label in labels.items() if label is not None}
+    if len(known) == len(labels):
+        certain = hint or len(known) >= _TELLING or places365.FILE_NAME.fullmatch(file)
+        return known if certain else None
+    if len(known) >= max(_TELLING, 0.9 * len(labels)):
+        stranger = min(labels.keys() - known.keys())
+        raise SourceError(
+            f"the folders are Places365's classes, except {stranger!r}; "
+            "move it away, or give labels with --list"
+        )
+    return None
+
+
+def labels_from_folders(
+    paths: Sequence[str], base: str, other_classes: Collection[str], hint: bool
+) -> Labels:
+    """An image's class is its first folder below `base`.
+
+    `other_classes` belong to the same data set, so that its splits agree though one lacks a class.
+    `hint` says that the surroundings are Places365's.
+    """
+    examples = {folder_of(path): path for path in paths}
+    if base in examples:
+        if len(examples) == 1:
+            return no_labels(len(paths))
+        raise SourceError(
+            f"{examples[base]} lies beside class folders, so its class is unknown; "
+            "move it, or choose the images with --list"
+        )
+    classes = places365.CLASSES
+    labels = _places365_labels(examples, paths[0], hint)
+    if labels is None:
+        names = {folder: folder[len(base) :].lstrip("/").split("/")[0] for folder in examples}
+        classes = tuple(sorted({*names.values(), *other_classes}))
+        numbers = {name: label for label, name in enumerate(classes)}
+        labels = {folder: numbers[name] for folder, name in names.items()}
+    return Labels(classes, np.fromiter((labels[folder_of(p)] for p in paths), np.int32, len(paths)))
+
+
+def labels_from_numbers(paths: Sequence[str], numbers: Sequence[int], hint: bool) -> Labels:
+    """A list's own labels. Classes are named after their folders if each has one."""
+    targets = np.array(numbers, np.int32)
+    pairs = set(zip(map(folder_of, paths), numbers, strict=True))
+    folders = {folder for folder, _ in pairs}
+    if targets.max() < len(places365.CLASSES):
+        named = paths[0].rpartition("/")[2].startswith("Places365_")
+        if all(places365.label_of(folder) == label for folder, label in pairs):
+            named = hint or len(pairs) > 1 or targets.max() > 0
+        elif len(folders) > 1:
+            named = False
+        if named:
+            return Labels(places365.CLASSES, targets)
+    names = {label: folder for folder, label in pairs}
+    if not len(pairs) == len(names) == len(folders) > 1:
+        names = {}
+    start = len(posixpath.commonpath([folder_of(name) for name in names.values()] or [""]))
+    classes = (
+        names[k][start:].lstrip("/") if k in names else str(k) for k in range(targets.max() + 1)
+    )
+    return Labels(tuple(classes), targets)

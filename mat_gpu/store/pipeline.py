@@ -1,0 +1,138 @@
+"""From a source's files to sparse scores, with reading, decoding and kernels at work together."""
+
+import contextlib
+import dataclasses
+import io
+import itertools
+import threading
+import zlib
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from mat_gpu.arrays import HOST, Array, TorchMemory, concatenate, is_tensor, stack
+from mat_gpu.devices import choose_worker
+from mat_gpu.drawing.ink import as_ink
+from mat_gpu.drawing.photo import line_drawing
+from mat_gpu.image_files import ImageError, as_photo, decode_pixels
+from mat_gpu.medial.scores import contour_scores
+from mat_gpu.store.decoding import decode_jpegs, plain_jpeg_size
+from mat_gpu.store.plan import Plan
+from mat_gpu.store.shards import Entry
+from mat_gpu.store.sources import Source
+from mat_gpu.store.sparse import to_sparse
+from mat_gpu.threads import map_ahead
+
+#: The most images, and about the most pixels, that a thread takes at a time.
+_CPU_GROUP, _GPU_GROUP = (4, 1 << 20), (256, 1 << 24)
+#: While one thread launches kernels, the others decode and copy.
+_GPU_THREADS = 3
+
+
+@dataclasses.dataclass
+class _Item:
+    """An image on its way: a JPEG's bytes, then pixels or ink, then a `Sparse` or a failure."""
+
+    number: int
+    stamp: tuple[int, int]
+    crc: int = 0
+    content: Any = None
+
+
+class Pipeline:
+    def __init__(self, source: Source, plan: Plan, device: str, threads: int) -> None:
+        self.source, self.plan, self.device, self.threads = source, plan, device, threads
+        self.settings = plan.settings
+        home = HOST
+        if plan.decoder == "nvjpeg":
+            import torch  # noqa: F401 (TorchMemory expects it)
+
+            home = TorchMemory("cpu")  # type: ignore[assignment]
+        self.memory = choose_worker(home, device).memory
+        self._streams = threading.local()
+        #: A guess at the next images' size, from the latest ones.
+        self._pixels = _GPU_GROUP[1]
+
+    def run(self, numbers: Iterable[int]) -> Generator[Entry, None, None]:
+        """An entry for each number, in order. Results do not depend on how they are grouped."""
+        with contextlib.ExitStack() as stages:
+
+            def stage(work: Any, groups: Iterable, threads: int) -> Iterator:
+                return stages.enter_context(contextlib.closing(map_ahead(work, groups, threads)))
+
+            groups = self._groups(iter(numbers))
+            if self.device == "cpu":
+                done = stage(lambda group: self._score(self._load(group)), groups, self.threads)
+            else:
+                done = stage(self._score, stage(self._load, groups, self.threads), _GPU_THREADS)
+            for item in itertools.chain.from_iterable(done):
+                path, label = self.source.path(item.number), self.source.labels.targets[item.number]
+                yield Entry(item.number, path, int(label), item.stamp, item.crc, item.content)
+
+    def _groups(self, numbers: Iterator[int]) -> Iterator[list[int]]:
+        images, pixels = _CPU_GROUP if self.device == "cpu" else _GPU_GROUP
+        while group := list(itertools.islice(numbers, min(pixels // self._pixels, images) or 1)):
+            yield group
+
+    def _load(self, numbers: list[int]) -> list[_Item]:
+        items, sizes = [], []
+        for number in numbers:
+            item = _Item(number, self.source.stamp(number))
+            try:
+                content = self.source.read(number)
+                item.crc = zlib.crc32(content)
+                size = plain_jpeg_size(content) if self.plan.decoder == "nvjpeg" else None
+                item.content = content if size else self._decode(content)
+                size = size or item.content.shape[:2]
+                resized = self.settings.resizing(*size)[0]  # over the limit fails this file alone
+                sizes.append(max(size[0] * size[1], resized[0] * resized[1]))
+            except ValueError as error:
+                item.content = getattr(error, "cause", str(error))
+            items.append(item)
+        if sizes:
+            self._pixels = sum(sizes) // len(sizes)
+        return items
+
+    def _decode(self, content: bytes) -> np.ndarray:
+        pixels = decode_pixels(io.BytesIO(content), "")
+        if self.plan.drawings:
+            return as_ink(pixels, settings=self.settings, channel_axis=-1)
+        return as_photo(pixels)
+
+    def _decode_jpegs(self, items: list[_Item]) -> None:
+        photos = decode_jpegs([item.content for item in items], self.memory.name)
+        for item, photo in zip(items, photos, strict=True):
+            try:
+                item.content = self._decode(item.content) if photo is None else photo
+            except ImageError as error:
+                item.content = error.cause
+
+    def _score(self, items: list[_Item]) -> list[_Item]:
+        if not hasattr(self._streams, "own"):
+            self._streams.own = self.memory.new_stream()
+        with self.memory.current(), self._streams.own():
+            if jpegs := [item for item in items if isinstance(item.content, bytes)]:
+                self._decode_jpegs(jpegs)
+            alike, by_size = defaultdict(list), defaultdict(list)
+            for item in items:
+                if not isinstance(item.content, str):
+                    alike[is_tensor(item.content), tuple(item.content.shape)].append(item)
+            for batch in alike.values():
+                ink = self._draw([item.content for item in batch])
+                by_size[tuple(ink.shape[1:])].append((batch, ink))
+            for batches, inks in (zip(*parts, strict=True) for parts in by_size.values()):
+                scores = contour_scores(
+                    concatenate(inks), settings=self.settings, device=self.device
+                )
+                for item, image in zip(itertools.chain(*batches), to_sparse(scores), strict=True):
+                    item.content = image
+        return items
+
+    def _draw(self, images: list[Array]) -> Array:
+        batch = self.memory.adopt(stack(images))
+        if self.plan.drawings:
+            return batch
+        axis = -3 if is_tensor(images[0]) else -1
+        return line_drawing(batch, settings=self.settings, channel_axis=axis, device=self.device)

@@ -1,5 +1,6 @@
 """Line drawings, medial axes and contour scores, on the CPU and on CUDA."""
 
+from mat_gpu.contours import Contours, read_contours, trace
 from mat_gpu.devices import DeviceError
 from mat_gpu.drawing.detect import looks_like_drawing
 from mat_gpu.drawing.ink import as_ink, read_drawing
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 __all__ = [
     "MEASURES",
     "ContourScores",
+    "Contours",
     "DeviceError",
     "ImageError",
     "MedialAxis",
@@ -35,8 +37,10 @@ __all__ = [
     "medial_axis",
     "outline",
     "plot",
+    "read_contours",
     "read_drawing",
     "read_image",
     "save_scores",
     "set_threads",
+    "trace",
 ]

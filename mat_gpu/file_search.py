@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mat_gpu.contours.sources import is_vector_file
 from mat_gpu.image_files import is_image
 
 FIGURE_SUFFIX = ".scores.png"
@@ -38,9 +39,16 @@ def _walk(top: Path, skip: Path) -> Iterator[Path]:
         yield from (here / file for file in files if file[0] != ".")
 
 
-def find_images(inputs: Sequence[Path], skip: Path) -> Search:
-    """Named files, and the images under named folders, apart from those in the folder `skip`."""
-    paths = [Path(os.path.abspath(path)) for path in inputs]  # noqa: PTH100 (keeps links' names)
+def absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (keeps links' names)
+
+
+def find_images(inputs: Sequence[Path], skip: Path, vectors: bool = False) -> Search:
+    """Named files, and the images under named folders, apart from those in the folder `skip`.
+
+    With `vectors`, SVG and MATLAB files count as images.
+    """
+    paths = [absolute(path) for path in inputs]
     images, others = set(), []
     for path in paths:
         if not path.is_dir():
@@ -49,7 +57,8 @@ def find_images(inputs: Sequence[Path], skip: Path) -> Search:
         for file in _walk(path, skip.resolve()):
             if file.name.endswith(FIGURE_SUFFIX):
                 continue
-            if _IMAGE_SUFFIX.fullmatch(file.suffix) or (file.is_file() and is_image(file)):
+            by_name = _IMAGE_SUFFIX.fullmatch(file.suffix) or (vectors and is_vector_file(file))
+            if by_name or (file.is_file() and is_image(file)):
                 images.add(file)
             else:
                 others.append(file)

@@ -1,6 +1,8 @@
 """The overview figure of one image's scores."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from mat_gpu.arrays import Array, to_numpy
 from mat_gpu.drawing.ink import each_picture
 from mat_gpu.inputs import check_photos
 from mat_gpu.medial.scores import MEASURES, ContourScores
+from mat_gpu.settings import Settings
 from mat_kernels.medial.channels import CURVES, FLOOR
 
 if TYPE_CHECKING:
@@ -29,19 +32,37 @@ def _pooled(image: np.ndarray) -> np.ndarray:
     return image
 
 
-def _displayable(photo: Array) -> np.ndarray:
+def displayable(photo: Array) -> np.ndarray:
     photos = check_photos(photo, "auto")
     step = math.ceil(max(photos.layout.height, photos.layout.width) / (2 * _PANEL_PIXELS))
     return (next(each_picture(photos))[::step, ::step] / photos.layout.white).clip(0, 1)
 
 
-def _label_scores(bar: Any, measure: str) -> None:
-    """Colours follow the channel's curve, which spreads the scores; ticks give raw scores."""
+def used_part(photo: np.ndarray, settings: Settings) -> np.ndarray:
+    """What resizing keeps of a photo."""
+    _, (top, rows, _), (left, columns, _) = settings.resizing(*photo.shape[:2])
+    return photo[top : top + rows, left : left + columns]
+
+
+def _curve(values: np.ndarray, steepness: float, middle: float, becomes: float) -> np.ndarray:
+    """The channels' curve from 0 to 1, or its inverse: `middle` is mapped to `becomes`."""
+    values = np.clip(values, 0, 1)
+    high, low = (values * (1 - middle)) ** steepness, ((1 - values) * middle) ** steepness
+    return high * becomes / (high * becomes + low * (1 - becomes))
+
+
+def score_scale(measure: str) -> tuple[tuple[Callable, Callable], list[float]]:
+    """The curve that spreads raw scores over the colours, its inverse, and scores for ticks."""
     middle, steepness = CURVES[measure]
-    shares = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
-    shortfalls = 1 / (1 + middle / (1 - middle) * (shares / (1 - shares)) ** (1 / steepness))
-    labels = [f"{1 - short:.{1 - math.floor(math.log10(short))}f}" for short in shortfalls]
-    bar.set_ticks(FLOOR + (1 - FLOOR) * shares, labels=labels, fontsize=8)
+    spread = functools.partial(_curve, steepness=steepness, middle=middle, becomes=0.5)
+    inverse = functools.partial(_curve, steepness=1 / steepness, middle=0.5, becomes=middle)
+    scores = inverse(np.array([0.1, 0.3, 0.5, 0.7, 0.9])).tolist()
+    return (spread, inverse), [round(s, 1 - math.floor(math.log10(1 - s))) for s in scores]
+
+
+def _label_scores(bar: Any, measure: str) -> None:
+    (spread, _), ticks = score_scale(measure)
+    bar.set_ticks(FLOOR + (1 - FLOOR) * spread(ticks), labels=[*map(str, ticks)], fontsize=8)
 
 
 def plot(
@@ -78,7 +99,7 @@ def plot(
         return axes[name].imshow(image, extent=(-0.5, width - 0.5, height - 0.5, -0.5), **style)
 
     if photo is not None:
-        show("photo", _displayable(photo), cmap="gray", vmin=0, vmax=1)
+        show("photo", displayable(photo), cmap="gray", vmin=0, vmax=1)
     ink = _pooled(to_numpy(scores.ink))
     show("drawing", ink, cmap="gray_r", vmin=0, vmax=1)
     skeleton = _pooled(to_numpy(scores.axis.skeleton))

@@ -15,10 +15,11 @@ import numpy as np
 from mat_gpu.drawing.detect import looks_like_drawing
 from mat_gpu.drawing.ink import read_drawing
 from mat_gpu.drawing.photo import line_drawing
+from mat_gpu.drawing_files import Inputs
 from mat_gpu.file_search import FIGURE_SUFFIX
 from mat_gpu.image_files import ImageError, read_image, read_pixels
 from mat_gpu.medial.scores import ContourScores, contour_scores
-from mat_gpu.plotting import DPI, plot
+from mat_gpu.plotting import DPI, plot, used_part
 from mat_gpu.result_files import load_notes, replacing, save_scores
 from mat_gpu.settings import Settings
 from mat_gpu.text import printable
@@ -52,7 +53,7 @@ def vote_on_kind(images: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     return [p for p in votes if votes[p] is True], [p for p in votes if votes[p] is False]
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory; pass --size, or fewer --threads"
     return getattr(error, "cause", None) or getattr(error, "strerror", None) or str(error)
@@ -60,17 +61,18 @@ def _cause(error: Exception) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class ScoreJob:
-    """Results mirror the tree under `root`, and keep each file's whole name."""
+    """Results mirror the tree of the inputs, and keep each file's whole name."""
 
-    root: Path
+    inputs: Inputs
     output: Path
+    #: What the files of pixels are.
     drawings: bool
     figures: bool
     settings: Settings
     device: str
 
     def name(self, image: Path) -> str:
-        return image.relative_to(self.root).as_posix()
+        return self.inputs.name(image)
 
     def target(self, image: Path, suffix: str = ".npz") -> Path:
         return self.output / (self.name(image) + suffix)
@@ -102,7 +104,7 @@ class ScoreJob:
             try:
                 waiting.append((image, self._read(image)))
             except (MemoryError, OSError, ValueError) as error:
-                done(Outcome(image, _cause(error)))
+                done(Outcome(image, cause_of(error)))
             if image is images[-1] or sum(array.size for _, array in waiting) > _GPU_PIXELS:
                 waiting.sort(key=lambda item: item[1].shape)
                 for _, alike in itertools.groupby(waiting, lambda item: item[1].shape):
@@ -110,6 +112,8 @@ class ScoreJob:
                 waiting.clear()
 
     def _read(self, image: Path) -> np.ndarray:
+        if self.inputs.is_vector(image):
+            return self.inputs.vector(image).ink(self.settings)
         if self.drawings:
             return read_drawing(image, settings=self.settings)
         photo = read_image(image)
@@ -119,16 +123,16 @@ class ScoreJob:
     def _score(self, arrays: dict[Path, np.ndarray], done: Callable[[Outcome], None]) -> None:
         try:
             ink = np.stack(list(arrays.values()))
-            if not self.drawings:
+            if ink.ndim == 4:  # photos have channels, so they are never stacked with drawings
                 ink = line_drawing(ink, settings=self.settings, channel_axis=-1, device=self.device)
             batch = contour_scores(ink, settings=self.settings, device=self.device)
         except MemoryError as error:
             for image in arrays:
-                done(Outcome(image, _cause(error)))
+                done(Outcome(image, cause_of(error)))
             return
         for k, (image, array) in enumerate(arrays.items()):
             try:
-                self._write(image, batch[k], None if self.drawings else array)
+                self._write(image, batch[k], array if array.ndim == 3 else None)
             except OSError as error:
                 if error.errno != errno.ENAMETOOLONG:
                     raise
@@ -138,7 +142,7 @@ class ScoreJob:
 
     def _write(self, image: Path, scores: ContourScores, photo: np.ndarray | None) -> None:
         height, width = scores.ink.shape
-        row = {"kind": "drawing" if self.drawings else "photo", "height": height, "width": width}
+        row = {"kind": "drawing" if photo is None else "photo", "height": height, "width": width}
         row |= {key: value.item() for key, value in scores.summary().items()}
         row["settings"] = self.settings.changes()
         self.target(image).parent.mkdir(parents=True, exist_ok=True)
@@ -149,9 +153,7 @@ class ScoreJob:
             return
         from matplotlib.figure import Figure
 
-        if photo is not None:
-            _, (top, rows, _), (left, columns, _) = self.settings.resizing(*photo.shape[:2])
-            photo = photo[top : top + rows, left : left + columns]
+        photo = None if photo is None else used_part(photo, self.settings)
         with _matplotlib_lock, replacing(figure_path) as scratch:
             figure = plot(scores, photo, title=printable(self.name(image)), figure=Figure())
             figure.savefig(scratch, format="png", dpi=DPI)

@@ -14,6 +14,11 @@ _SIZES = ["height", "width", "ink_pixels", "scored_pixels"]
 _COLUMNS = ["image", "kind", *_SIZES, *_STATISTICS, "settings"]
 
 
+def as_cell(name: str) -> str:
+    """A spreadsheet would run "=name" as a formula. "./=name" is the same path."""
+    return name if not name or name[0].isalnum() or name.startswith("./") else f"./{name}"
+
+
 def is_foreign(folder: Path) -> bool:
     """Whether the folder has a table of this name with other columns, perhaps a user's own."""
     path = folder / NAME
@@ -36,9 +41,7 @@ def write_summary(folder: Path, stale: Collection[Path] = ()) -> None:
             with contextlib.suppress(ValueError, OSError):  # some other program's file
                 row = load_notes(path).get("summary")
             if row is not None:
-                name = path.relative_to(folder).as_posix().removesuffix(".npz")
-                # A spreadsheet would run "=name" as a formula. "./=name" is the same path.
-                row["image"] = name if name[0].isalnum() else f"./{name}"
+                row["image"] = as_cell(path.relative_to(folder).as_posix().removesuffix(".npz"))
                 row |= {
                     key: f"{row[key]:.7g}" if row["scored_pixels"] else "" for key in _STATISTICS
                 }

@@ -3,7 +3,11 @@
 import typer
 
 from mat_gpu.cli.doctor import doctor
+from mat_gpu.cli.figure import figure
+from mat_gpu.cli.measure import measure
 from mat_gpu.cli.score import score
+from mat_gpu.cli.split import split
+from mat_gpu.cli.trace import trace
 
 app = typer.Typer(
     help="Line drawings, medial axes and contour scores.",
@@ -12,6 +16,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(score)
+app.command()(trace)
+app.command()(split)
+app.command()(measure)
+app.command()(figure)
 app.command()(doctor)
 
 

@@ -12,6 +12,8 @@ TYPES = ("T", "Y", "X", "arrow", "star")
 #: In pixels: the gap that a line may leave; the distance within which crossings are one; the least
 #: length of an arm; and the length over which its direction is taken.
 _GAP, _MERGE, _STUB, _ARM = 1.0, 2.0, 2.0, 6.0
+#: They grow with a page whose shorter side is longer than this, so enlarging loses no junction.
+_SIDE = 600
 #: In degrees: how far from straight a T's bar may be, and the angle under which arms are one.
 _T_SLACK, _SAME_ARM = 20, 3
 _MAX_CROSSINGS = 5_000_000
@@ -75,7 +77,7 @@ def _crossings(flat: Paths) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _passes(flat: Paths, travelled: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Clusters of crossings; and for each pass of a contour through one: cluster, contour, place."""
+    """Clusters of crossings; and each pass through one: its cluster, contour, entry and exit."""
     pieces, places = _crossings(flat)
     contour = flat.contour_of[pieces]
     along = travelled[pieces] + places.clip(0, 1) * flat.lengths[pieces]
@@ -106,7 +108,8 @@ def _angles_to_next(label: np.ndarray, direction: np.ndarray) -> np.ndarray:
 
 
 def find_junctions(drawing: Paths) -> Junctions:
-    flat = drawing.flattened()
+    scale = max(min(drawing.shape) / _SIDE, 1)
+    flat = dataclasses.replace(drawing, segments=drawing.segments / scale).flattened()
     travelled = np.concatenate([[0], np.cumsum(flat.lengths)])
     centres, label, contour, first, last = _passes(flat, travelled)
     # Each pass has an arm backwards and one forwards, unless the contour ends there.
@@ -129,9 +132,9 @@ def find_junctions(drawing: Paths) -> Junctions:
     counts = np.bincount(label[arms], minlength=len(centres))
     arms = arms[counts[label[arms]] >= 3]
     return Junctions(
-        positions=as_xy(centres[counts >= 3]),
+        positions=as_xy(centres[counts >= 3]) * scale,
         offsets=np.concatenate([[0], np.cumsum(counts[counts >= 3])]),
         angles=_angles_to_next(label[arms], direction[arms]),
         contours=contour[arms],
-        places=np.where(closed, start % whole, start)[arms],
+        places=np.where(closed, start % whole, start)[arms] * scale,
     )

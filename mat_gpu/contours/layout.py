@@ -23,6 +23,11 @@ def check_positive(name: str, value: float, most: float = math.inf) -> None:
         raise ValueError(f"{name} must be above 0{limit}, not {value!r}")
 
 
+def check_finite(name: str, value: float) -> None:
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+
+
 def resized(drawing: Drawing, size: Size, aspect: Aspect) -> Drawing:
     check_choice("aspect", aspect, get_args(Aspect))
     old = np.array(drawing.shape[::-1])
@@ -31,7 +36,7 @@ def resized(drawing: Drawing, size: Size, aspect: Aspect) -> Drawing:
         scale = np.array(shape[::-1]) / (across.length, down.length)
         shift = -scale * (across.start, down.start)
     else:
-        shape = tuple(size)  # type: ignore[arg-type]
+        shape = tuple(size)  # type: ignore[arg-type, assignment]
         if len(shape) != 2 or not all(isinstance(side, Integral) and side > 0 for side in shape):
             raise ValueError(f"size must be the shorter side or (height, width), not {size!r}")
         scale = np.array(shape[::-1]) / old
@@ -48,6 +53,7 @@ def resized(drawing: Drawing, size: Size, aspect: Aspect) -> Drawing:
 
 
 def rotated(drawing: Drawing, degrees: float) -> Drawing:
+    check_finite("the angle", degrees)
     # Rounding makes quarter turns exact.
     turn = np.round(np.exp(1j * np.radians(degrees)), 15)
     ends = (drawing.segments.view(complex) - drawing.centre) * turn + drawing.centre

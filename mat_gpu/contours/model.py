@@ -26,8 +26,8 @@ Values: TypeAlias = Any
 class Contours(Paths):
     """A drawing made of contours, each a chain of segments: lines and circular arcs.
 
-    x is the column and y the row, from 0 at the centre of the top left pixel. Angles are in degrees,
-    and grow clockwise as seen. Nothing changes a drawing; methods give a new one.
+    x is the column and y the row, from 0 at the centre of the top left pixel. Angles are in
+    degrees, and grow clockwise as seen. Nothing changes a drawing; methods give a new one.
 
     >>> corner = Contours.from_polylines([[(1, 1), (5, 1), (5, 4)]], shape=(6, 8))
     >>> corner.lengths, corner.orientations, int(corner.render().sum())
@@ -104,7 +104,7 @@ class Contours(Paths):
 
     @property
     def curvatures(self) -> np.ndarray:
-        """Degrees a pixel: a segment's own turn and half of each corner at its ends, by its length."""
+        """Degrees a pixel: a segment's own turn and half of its corners', over its length."""
         return properties.curvatures(self)
 
     @functools.cached_property
@@ -141,7 +141,7 @@ class Contours(Paths):
         if np.isinf(values).any():
             raise ValueError("the values hold infinity; use NaN for one that is not known")
         if values.shape == self.shape:
-            rows, columns, near = properties.step_pixels(self)
+            rows, columns, near = properties.nearest_pixels(self.step_points, self.shape)
             return np.where(near, values[rows, columns], np.nan)
         segment = self.steps.segment
         for count, index in (

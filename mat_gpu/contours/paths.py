@@ -176,6 +176,11 @@ class Paths:
     def step_lengths(self) -> np.ndarray:
         return self.lengths[self.steps.segment] * (self.steps.high - self.steps.low)
 
+    def step_of(self, spans: Spans) -> np.ndarray:
+        """The step in which each span's middle lies."""
+        first = np.flatnonzero(self.steps.low == 0)[spans.segment]
+        return first + (spans.middle / self.steps.high[first]).astype(int)
+
     def _of_spans(self, spans: Spans, sweeps: np.ndarray, opens: np.ndarray) -> Self:
         starts = self.points(spans.segment, spans.low)
         ends = self.points(spans.segment, spans.high)

@@ -1,4 +1,4 @@
-"""What can be measured along contours. Everything is first found for each step of a pixel or less."""
+"""What can be measured along contours, first of all at each step of a pixel or less."""
 
 from collections.abc import Sequence
 
@@ -45,17 +45,16 @@ def step_orientations(drawing: Paths) -> np.ndarray:
     ) % 180
 
 
-def step_pixels(drawing: Paths) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row and column on the page nearest to each step, and whether the step is that near."""
-    points = drawing.step_points
+def nearest_pixels(points: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
+    """The nearest row and column on the page, and whether they are within a pixel."""
     y, x = (np.floor(part + 0.5).astype(int) for part in (points.imag, points.real))
-    rows, columns = y.clip(0, drawing.shape[0] - 1), x.clip(0, drawing.shape[1] - 1)
+    rows, columns = y.clip(0, shape[0] - 1), x.clip(0, shape[1] - 1)
     return rows, columns, (np.abs(rows - y) <= 1) & (np.abs(columns - x) <= 1)
 
 
 def step_values(drawing: Paths, maps: Sequence[np.ndarray], ink: np.ndarray) -> np.ndarray:
     """(maps, steps): the maps' values at the nearest pixel of `ink`, or NaN if none is near."""
-    rows, columns, near = step_pixels(drawing)
+    rows, columns, near = nearest_pixels(drawing.step_points, drawing.shape)
     padded, stride = np.pad(ink, 2).ravel(), drawing.shape[1] + 4
     cells, waiting = rows * stride + columns, np.flatnonzero(near)
     for dy, dx in _NEARBY:
@@ -73,8 +72,8 @@ def step_scores(drawing: Paths, scores: ContourScores) -> dict[str, np.ndarray]:
     return dict(zip(MEASURES, np.where(scored == 1, values, np.nan), strict=True))
 
 
-def step_junction_distances(drawing: Paths, junctions: Junctions) -> np.ndarray:
-    """Along each contour; NaN on one that has no junction."""
+def _around_steps(drawing: Paths, junctions: Junctions) -> tuple[np.ndarray, np.ndarray]:
+    """(2, steps), back and forth along the contour: how far a junction is, and how far the end."""
     whole, contour = drawing.contour_lengths, drawing.contour_of[drawing.steps.segment]
     along = np.cumsum(drawing.step_lengths) - drawing.step_lengths / 2
     along -= (np.cumsum(whole) - whole)[contour]
@@ -83,10 +82,28 @@ def step_junction_distances(drawing: Paths, junctions: Junctions) -> np.ndarray:
     marks = junctions.contours * 4 * longest + junctions.places
     turn = (whole * drawing.closed)[junctions.contours]
     marks = np.sort(np.concatenate([[-np.inf, np.inf], marks - turn, marks, marks + turn]))
-    along += contour * 4 * longest
-    after = np.searchsorted(marks, along)
-    distances = np.minimum(marks[after] - along, along - marks[after - 1])
-    return np.where(distances <= longest, distances, np.nan)
+    on_line = along + contour * 4 * longest
+    after = np.searchsorted(marks, on_line)
+    distances = np.array([on_line - marks[after - 1], marks[after] - on_line])
+    distances[distances > longest] = np.nan
+    return distances, np.array([along, whole[contour] - along])
+
+
+def step_junction_distances(drawing: Paths, junctions: Junctions) -> np.ndarray:
+    """Along each contour; NaN on one that has no junction."""
+    return np.fmin(*_around_steps(drawing, junctions)[0])
+
+
+def step_middleness(drawing: Paths, junctions: Junctions) -> np.ndarray:
+    """From 0 at a junction to 1 halfway to the next, or at a free end.
+
+    A contour without junctions goes on from 1 at its ends to 2 in its middle.
+    """
+    distances, ends = _around_steps(drawing, junctions)
+    found = ~np.isnan(distances)
+    stretch = np.where(found, distances, ends).sum(axis=0) + 1e-9
+    free = 1 + 2 * ends.min(axis=0) / stretch
+    return np.where(found.any(axis=0), np.fmin(*distances) * found.sum(axis=0) / stretch, free)
 
 
 def weighted_means(

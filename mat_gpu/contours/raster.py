@@ -6,12 +6,16 @@ from mat_gpu.contours.layout import check_positive
 from mat_gpu.contours.paths import Paths
 from mat_kernels.contours.strokes import draw_hairlines, draw_strokes
 
-MAX_WIDTH = 256
+_MAX_WIDTH = 256
+
+
+def check_width(width: float) -> None:
+    check_positive("the line width", width, _MAX_WIDTH)
 
 
 def render(drawing: Paths, width: float = 1, antialias: bool = False) -> np.ndarray:
     """Bool ink or, with `antialias`, the share of each pixel that ink covers, as float32."""
-    check_positive("the line width", width, MAX_WIDTH)
+    check_width(width)
     pieces = drawing.flattened().segments
     if width <= 1 and not antialias:
         ink = np.zeros(drawing.shape, np.uint8)

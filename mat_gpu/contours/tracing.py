@@ -47,4 +47,4 @@ def trace_paths(ink: np.ndarray, precision: float = PRECISION) -> Paths:
     opens = np.append(np.diff(chain[piece], prepend=-1) > 0, np.ones(len(dots), bool))
     segments = np.concatenate([as_rows(starts, ends), np.hstack([dots, dots])])
     sweeps = np.append(np.degrees(pieces.sweep / parts)[piece], np.zeros(len(dots)))
-    return Paths(segments, sweeps, offsets_of(opens), ink.shape)  # type: ignore[arg-type]
+    return Paths(segments, sweeps, offsets_of(opens), ink.shape)

@@ -71,9 +71,9 @@ def _drawing(record: np.void) -> Paths:
     size = _numbers(record["imsize"], "imsize").ravel()
     if len(size) < 2 or not np.isfinite(size).all():
         raise ValueError("imsize must be [width, height]")
-    cells = np.asarray(record["contours"])
+    given = np.asarray(record["contours"])
     # A lone contour may have lost its cell.
-    cells = list(cells.ravel("F")) if cells.dtype == object else [cells]
+    cells = list(given.ravel("F")) if given.dtype == object else [given]
     for k, cell in enumerate(cells, 1):
         if _numbers(cell, f"contour {k}").size and cell.shape[1:] != (4,):
             raise ValueError(f"contour {k} has the size {cell.shape}, not rows of [x1 y1 x2 y2]")

@@ -32,7 +32,7 @@ def trace_branches(mask: np.ndarray, thin_first: bool = False) -> Branches:
     counts, start, _ = chains.span
     used = slice(start, start + counts[0])
     cells = chains.cells[used].astype(int)
-    first = np.flatnonzero(chains.before[used] == 0)
+    first: np.ndarray = np.flatnonzero(chains.before[used] == 0)
     sizes = np.diff(first, append=len(cells))
     heads, tails = cells[first], cells[first + sizes - 1]
     steps = np.array([dy * grid.stride + dx for dy, dx in STEPS])

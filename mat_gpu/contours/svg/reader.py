@@ -67,7 +67,7 @@ def _visibility(scene: Scene, fills: list[Region]) -> Callable | None:
             if id(clip) not in clipped:
                 clipped[id(clip)] = regions_of(clip, scene.page), []
             clipped[id(clip)][1].append(place[shape])
-    comparisons = 0
+    comparisons = 0.0
 
     def within(clip: list[Shape], points: np.ndarray) -> np.ndarray:
         inside = np.zeros(len(points), bool)
@@ -107,7 +107,8 @@ def _centre_lines(brushes: list[Region], scene: Scene, shows: Callable | None) -
     place = {shape: k for k, shape in enumerate(scene.shapes)}
     painter = np.full(np.multiply(scene.page, scale), -1, np.int32)
     for region in brushes:
-        corners = np.floor((np.array([region.low, region.high]) + 0.5) * scale) + [[0], [1]]
+        corners = np.floor((np.array([region.low, region.high]) + 0.5) * scale)
+        corners[1] += 1
         (left, top), (right, bottom) = corners.clip(0, painter.shape[::-1]).astype(int)
         x = (np.arange(left, right) + 0.5) / scale - 0.5
         for start in range(top, bottom, 256):

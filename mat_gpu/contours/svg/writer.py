@@ -4,8 +4,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
-from mat_gpu.contours.layout import check_positive
 from mat_gpu.contours.paths import Paths
+from mat_gpu.contours.raster import check_width
 from mat_gpu.text import printable
 
 FORMAT_VERSION = 1
@@ -30,7 +30,7 @@ def svg_bytes(
     drawing: Paths, width: float = 1, round_ends: bool = True, light: bool = False
 ) -> bytes:
     """Black lines on white or, if `light`, the reverse."""
-    check_positive("the line width", width)
+    check_width(width)
     commands, (rows, columns) = _commands(drawing), drawing.shape
     ink, paper = ("#fff", "#000") if light else ("#000", "#fff")
     photo = f" data-photo={quoteattr(printable(drawing.photo))}" if drawing.photo else ""

@@ -5,15 +5,22 @@ import numpy as np
 from mat_gpu.contours.paths import as_xy
 
 
+def connect(pairs: np.ndarray, count: int) -> np.ndarray:
+    """Labels from 0 for `count` things, alike where the (n, 2) pairs join them."""
+    from scipy import sparse
+
+    links = sparse.coo_array((np.ones(len(pairs), bool), pairs.T), (count, count))
+    return sparse.csgraph.connected_components(links, directed=False)[1]
+
+
 def cluster(points: np.ndarray, reach: float) -> np.ndarray:
     """Labels from 0. Points are alike if steps of at most `reach` lead from one to the other."""
-    from scipy import sparse, spatial
+    from scipy import spatial
 
     # Many points in one place would make a pair of each two.
     distinct, copy_of = np.unique(np.round(points * 8) / 8, return_inverse=True)
     pairs = spatial.cKDTree(as_xy(distinct)).query_pairs(reach, output_type="ndarray")
-    links = sparse.coo_array((np.ones(len(pairs), bool), pairs.T), (len(distinct),) * 2)
-    return sparse.csgraph.connected_components(links, directed=False)[1][copy_of]
+    return connect(pairs, len(distinct))[copy_of]
 
 
 def cluster_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -97,12 +97,12 @@ def step_junction_distances(drawing: Paths, junctions: Junctions) -> np.ndarray:
 def step_middleness(drawing: Paths, junctions: Junctions) -> np.ndarray:
     """From 0 at a junction to 1 halfway to the next, or at a free end.
 
-    A contour without junctions goes on from 1 at its ends to 2 in its middle.
+    A contour without junctions has 0 at its ends and 1 in its middle, so that it is shared out too.
     """
     distances, ends = _around_steps(drawing, junctions)
     found = ~np.isnan(distances)
     stretch = np.where(found, distances, ends).sum(axis=0) + 1e-9
-    free = 1 + 2 * ends.min(axis=0) / stretch
+    free = 2 * ends.min(axis=0) / stretch
     return np.where(found.any(axis=0), np.fmin(*distances) * found.sum(axis=0) / stretch, free)
 
 

@@ -3,33 +3,26 @@
 import numpy as np
 
 from mat_gpu import mdl
-from mat_gpu.contours.clusters import cluster, cluster_means
-from mat_gpu.contours.paths import Paths, as_rows, offsets_of, run_indices
+from mat_gpu.contours.knots import Chains, untie
+from mat_gpu.contours.paths import Paths, as_rows, as_xy, offsets_of, run_indices
 from mat_gpu.medial.branches import trace_branches
 
 PRECISION = 1.5
-#: Touching junction pixels are one junction if all lie this near their centre.
-_KNOT_RADIUS = 1.5
 
 
 def pixel_chains(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(x, y) points, their offsets by chain, and which chains are loops without a junction."""
     rows_columns, offsets, on_junction = trace_branches(ink, thin_first=True)
-    points = rows_columns[:, 1] + 1j * rows_columns[:, 0]
-    first, last = offsets[:-1], offsets[1:] - 1
-    closed = (points[first] == points[last]) & (last > first) & ~on_junction[:, 0]
-    # Thinning leaves a small knot where lines cross. Its chains meet at its centre instead.
-    ends = np.stack([first, last], axis=1)[on_junction]
-    knot = cluster(points[ends], 1.5)
-    centres = cluster_means(points[ends], knot)[knot]
-    is_small = (np.bincount(knot, np.abs(points[ends] - centres) > _KNOT_RADIUS) == 0)[knot]
-    points[ends[is_small]] = centres[is_small]
-    sizes = np.diff(offsets)
-    inside_knot = on_junction.all(axis=1) & (sizes <= 3) & (points[first] == points[last])
-    kept = np.repeat(~inside_knot, sizes)
+    width = max(np.count_nonzero(ink) / max(len(rows_columns), 1), 1)
+    chains = untie(Chains(rows_columns @ (1j, 1), offsets, on_junction), width)
+    first, last = chains.ends.T
+    closed = (
+        (chains.points[first] == chains.points[last]) & (last > first) & ~chains.on_junction[:, 0]
+    )
+    kept = np.ones(len(chains.points), bool)
     kept[last[closed]] = False
-    offsets = np.concatenate([[0], np.cumsum((sizes - closed)[~inside_knot])])
-    return points[kept].view(float).reshape(-1, 2), offsets, closed[~inside_knot]
+    chains = chains.keep(kept)
+    return as_xy(chains.points), chains.offsets, closed
 
 
 def trace_paths(ink: np.ndarray, precision: float = PRECISION) -> Paths:

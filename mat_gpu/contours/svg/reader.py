@@ -50,7 +50,7 @@ def _sort_fills(fills: list[Region], page: tuple[int, int]) -> tuple[set[Shape],
             # White on white shows nothing, but it does as a hole in a darker shape.
             if shape.stroke is None and not (tinted[:k] >= box).all(axis=1).any():
                 plain.add(shape)
-        elif shape.stroke is None and _is_brush_stroke(region, page):
+        elif shape.stroke in (None, shape.fill) and _is_brush_stroke(region, page):
             brushes.append(region)
         else:
             tinted[k] = box

@@ -58,7 +58,7 @@ def _paint(style: dict[str, str], kind: str) -> str | None:
         return None
     if paint.startswith("url("):
         return paint
-    colour = svg.Color(paint)
+    colour = svg.Color(re.sub(r"\.\d+(?=\s*,)", "", paint))  # it takes only whole numbers
     return colour.hex if colour.alpha else None
 
 
@@ -121,13 +121,12 @@ class Scene:
         at = _Context(svg.Matrix.translate(-0.5, -0.5), (width, height), _INHERITED)
         self._visit(root, at, self.shapes, (width, height))
 
-    def _target(self, address: str) -> Element:
+    def _target(self, address: str) -> Element | None:
+        """Editors leave references to what has been deleted, and viewers pass over them."""
         address = address.strip().removeprefix("url(").rstrip(")").strip("'\" ")
         if not address.startswith("#"):
             raise ValueError(f"it refers to another file, {address[:60]!r}; embed that drawing")
-        if address[1:] not in self._by_id:
-            raise ValueError(f"it refers to {address[:60]}, which is missing")
-        return self._by_id[address[1:]]
+        return self._by_id.get(address[1:])
 
     def _visit(self, element: Element, at: _Context, out: list[Shape], size: tuple = ()) -> None:
         self._visits += 1
@@ -160,8 +159,8 @@ class Scene:
         )
         if element.get("mask", "none") != "none":
             raise ValueError("it has a mask; release the mask, or export the drawing as PNG")
-        if element.get("clip-path", "none") != "none":
-            clip = self._target(element.attrib["clip-path"])
+        address = element.get("clip-path", "none")
+        if address != "none" and (clip := self._target(address)) is not None:
             if clip.get("clipPathUnits") == "objectBoundingBox":
                 raise ValueError("its clip is in relative units; release it, or export as PNG")
             region: list[Shape] = []
@@ -180,8 +179,9 @@ class Scene:
             at = at._replace(matrix=svg.Matrix.translate(x, y) * at.matrix)
             size = size or (None, None)
         if element.tag == "use":
-            children = [self._target(element.get("href", "#"))]
-            if children[0].tag in ("svg", "symbol"):
+            target = self._target(element.get("href", "#"))
+            children = [] if target is None else [target]
+            if target is not None and target.tag in ("svg", "symbol"):
                 sides = zip(("width", "height"), at.view, strict=True)
                 inner = tuple(length(element, name, whole) for name, whole in sides)  # type: ignore[assignment]
         elif element.tag in ("svg", "symbol"):

@@ -3,9 +3,13 @@
 import typer
 
 from mat_gpu.cli.doctor import doctor
+from mat_gpu.cli.figure import figure
 from mat_gpu.cli.inspect import inspect
+from mat_gpu.cli.measure import measure
 from mat_gpu.cli.preprocess import preprocess
 from mat_gpu.cli.score import score
+from mat_gpu.cli.split import split
+from mat_gpu.cli.trace import trace
 
 app = typer.Typer(
     help="Line drawings, medial axes and contour scores.",
@@ -16,6 +20,10 @@ app = typer.Typer(
 app.command()(score)
 app.command()(preprocess)
 app.command()(inspect)
+app.command()(trace)
+app.command()(split)
+app.command()(measure)
+app.command()(figure)
 app.command()(doctor)
 
 

@@ -13,9 +13,11 @@ with needing("torch"):
     import torch
     from torch.utils.data import DataLoader, Dataset
 
+from mat_gpu.channel_names import SCORED_CHANNELS, check_channels
 from mat_gpu.cropping import choose_windows
 from mat_gpu.image_files import PathLike
-from mat_gpu.medial.scores import DEFAULT_CHANNELS, check_channels
+from mat_gpu.medial.scores import DEFAULT_CHANNELS
+from mat_gpu.scenes import Scenes
 from mat_gpu.store import sparse
 from mat_gpu.store.reader import Store
 from mat_gpu.store.sparse import Sparse
@@ -24,19 +26,20 @@ from mat_gpu.store.sparse import Sparse
 class ContourDataset(Dataset):
     """`dataset[i]` is float32 channels of shape (C, H, W) in [0, 1], and an int label.
 
-    `channels` are "contour" or measures, in any order. Images that failed are left out, and the
-    label is -1 if the source had none. `store` gives the settings, paths and raw scores.
+    `channels` are "contour", measures, or the controls "shuffled" and "curvature". Images that
+    failed are left out, and the label is -1 if the source had none. `.store` gives the settings,
+    paths and raw scores.
     """
 
     def __init__(
         self,
-        store: PathLike,
+        store: PathLike | Store,
         channels: Sequence[str] = DEFAULT_CHANNELS,
         transform: Callable | None = None,
         target_transform: Callable | None = None,
     ) -> None:
-        self.channels = check_channels(channels)
-        self.store = Store(store)
+        self.channels = check_channels(channels, has_photos=False)
+        self.store = store if isinstance(store, Store) else Store(store)
         self.transform, self.target_transform = transform, target_transform
         self.classes = self.store.classes
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
@@ -53,8 +56,13 @@ class ContourDataset(Dataset):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         image, label = self.store.sparse(index)
-        dense = sparse.expand(*sparse.stack([image]), self.channels, image.shape)
-        tensor = torch.from_numpy(dense[0])
+        arrays = sparse.stack([image])
+        if set(self.channels) <= set(SCORED_CHANNELS):
+            tensor = torch.from_numpy(sparse.expand(*arrays, self.channels, image.shape)[0])
+        else:
+            words, codes = map(torch.from_numpy, arrays)
+            scores = sparse.to_scores(words, codes, image.shape, self.store.settings)
+            tensor = Scenes(scores, scores.settings).channels(self.channels)[0]
         return (
             tensor if self.transform is None else self.transform(tensor),
             label if self.target_transform is None else self.target_transform(label),
@@ -102,6 +110,8 @@ class ContourLoader(DataLoader):
     ) -> None:
         if dataset.transform is not None:
             raise ValueError("give the transform to ContourLoader, and none to its dataset")
+        if not set(dataset.channels) <= set(SCORED_CHANNELS):
+            raise ValueError("control channels are made on the host; use a plain DataLoader")
         if crop is not None and crop < 1:
             raise ValueError(f"crop must be 1 or more, not {crop}")
         self.channels, self.device = dataset.channels, torch.device(device)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
@@ -9,7 +10,7 @@ from mat_gpu.limits import MAX_SIDE, check_size
 from mat_kernels.edges.resize import Window
 
 Aspect = Literal["keep", "crop", "stretch"]
-Method = Literal["logical_linear"]
+Method = Literal["logical_linear", "canny", "structured_forest"]
 Feature = Literal["edges", "bright_lines", "dark_lines"]
 InkSide = Literal["auto", "dark", "light"]
 
@@ -18,6 +19,7 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "size": (int, 1, MAX_SIDE),
     "low": (float, 0, 1),
     "high": (float, 0, 1),
+    "sigma": (float, 0.1, 100),
     "min_pixels": (int, 1, MAX_SIDE**2),
     "ink_level": (float, 0.01, 0.99),
     "window": (int, 1, 1000),
@@ -38,6 +40,9 @@ class Settings:
     #: Photos: the detector, and what it looks for.
     method: Method = "logical_linear"
     feature: Feature = "edges"
+    #: Photos: Canny's smoothing, in pixels; the file of a trained structured forest.
+    sigma: float = 2.0
+    edge_model: str | None = None
     #: Photos: ink needs a response above `low`, in a piece of `min_pixels` that reaches `high`.
     low: float = 0.012
     high: float = 0.03
@@ -69,6 +74,10 @@ class Settings:
                 noun = "a whole number" if kind is int else "a number"
                 raise ValueError(f"{name} must be {noun} from {least} to {most}, not {value!r}")
             object.__setattr__(self, name, kind(value))  # NumPy scalars would not save as JSON
+        if self.edge_model is not None:
+            object.__setattr__(self, "edge_model", os.path.abspath(self.edge_model))  # noqa: PTH100
+        if self.method != "logical_linear" and self.feature != "edges":
+            raise ValueError(f"{self.method} finds only edges; {self.feature} need logical_linear")
         for name in ("raise_contrast", "outline_solids"):
             object.__setattr__(self, name, bool(getattr(self, name)))
 

@@ -17,11 +17,13 @@ with needing("torch"):
     from torchvision import tv_tensors
     from torchvision.transforms import v2
 
+from mat_gpu.channel_names import check_channels
+from mat_gpu.checkpoints import load_checkpoint
 from mat_gpu.cropping import crop_images
 from mat_gpu.drawing.ink import as_ink
-from mat_gpu.drawing.photo import line_drawing
 from mat_gpu.image_files import PathLike, as_photo, pixels_of
-from mat_gpu.medial.scores import DEFAULT_CHANNELS, MEASURES, check_channels, contour_scores
+from mat_gpu.medial.scores import DEFAULT_CHANNELS, MEASURES
+from mat_gpu.scenes import Scenes
 from mat_gpu.settings import DEFAULTS, STORE_DEFAULTS, Settings, check_choice
 from mat_gpu.store.plan import require_plan
 
@@ -49,12 +51,16 @@ def _parse(recipe: str) -> _Recipe:
 @torch.library.custom_op("mat_gpu::contours", mutates_args=())
 def _contours(images: torch.Tensor, recipe: str) -> torch.Tensor:
     settings, drawings, channels, split = vars(_parse(recipe)).values()
-    ink = (as_ink if drawings else line_drawing)(images, settings=settings, channel_axis=-3)
-    if split is not None:
-        ink = contour_scores(ink, settings=settings).split(*split[:2])[split[2]]
-    elif drawings or set(channels) != {"contour"}:  # a photo's drawing is thin already
-        return contour_scores(ink, settings=settings).channels(*channels)
-    return torch.stack([ink] * len(channels), dim=-3).float()
+    batch = images.reshape(-1, *images.shape[-3:])
+    scenes = Scenes(
+        as_ink(batch, settings=settings, channel_axis=-3) if drawings else batch, settings
+    )
+    if split is None:
+        result = scenes.channels(channels)
+    else:
+        part = scenes.scores.split(*split[:2])[split[2]]
+        result = torch.stack([part] * len(channels), dim=1).float()
+    return result.reshape(*images.shape[:-3], *result.shape[1:])
 
 
 @_contours.register_fake
@@ -151,8 +157,14 @@ class ContourChannels(_ContourTransform):
         settings: Settings = DEFAULTS,
         **changes: Any,
     ) -> None:
-        super().__init__(_Recipe(settings.replace(**changes), drawings, check_channels(channels)))
-        self.channels = self._parsed.channels
+        self.channels = check_channels(channels, has_photos=not drawings)
+        super().__init__(_Recipe(settings.replace(**changes), drawings, self.channels))
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: PathLike) -> Self:
+        """The channels and settings that a network was trained on."""
+        card = load_checkpoint(checkpoint)[0]
+        return cls(card.channels, drawings=card.drawings, settings=card.settings)
 
 
 class LineDrawing(_ContourTransform):

@@ -9,6 +9,9 @@ from hypothesis import settings
 from mat_gpu.devices import DeviceError, list_gpus
 
 ROOT = Path(__file__).parents[1]
+#: Two ranks on loopback, on a free port.
+TORCHRUN = ("-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1")
+TORCHRUN += ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
@@ -33,16 +36,20 @@ def shared():
     return folder
 
 
+def _environment(changes):
+    return (
+        os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "kernels")])} | changes
+    )
+
+
 @pytest.fixture(scope="session")
 def python():
     """Runs a new interpreter on this checkout, and gives its standard output."""
 
     def run(*args, cwd=ROOT, **environment):
-        path = os.pathsep.join([str(ROOT), str(ROOT / "kernels")])
-        environment = os.environ | {"PYTHONPATH": path} | environment
         done = subprocess.run(
             [sys.executable, *map(str, args)],
-            env=environment,
+            env=_environment(environment),
             cwd=cwd,
             capture_output=True,
             text=True,
@@ -52,3 +59,21 @@ def python():
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def start():
+    """Starts a new interpreter without waiting for it. Its two outputs share one pipe."""
+    processes = []
+
+    def start_one(*args, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        command = [sys.executable, *map(str, args)]
+        processes.append(subprocess.Popen(command, env=_environment({}), **pipes, **options))
+        return processes[-1]
+
+    yield start_one
+    for process in processes:
+        process.terminate()
+        process.wait()
+        process.stdout.close()

@@ -4,7 +4,10 @@ import numpy as np
 import skimage.data
 
 import mat_gpu as mg
-from mat_gpu.arrays import to_numpy
+from mat_gpu.arrays import memory_of, to_numpy
+from mat_gpu.drawing.grey import grey_images
+from mat_gpu.medial.scores import MAPS
+from mat_gpu.store import sparse
 from tests import shapes
 
 
@@ -42,6 +45,20 @@ def ink_results(ink, device=None):
     return results
 
 
+def stored_results(ink, device=None):
+    """Codes round, so they come from the same scores on every device."""
+    home = memory_of(ink)
+    scores = mg.contour_scores(to_numpy(ink), device="cpu")
+    maps = {name: home.adopt(getattr(scores, name)) for name in MAPS}
+    words, codes = sparse.stack(sparse.to_sparse(mg.ContourScores(**maps, device=device)))
+    windows = np.array([[0, 0, 0], [2, 1, 1], [0, 0, 0], [1, 2, 1]], np.int32)
+    arrays = map(home.adopt, (words, codes))
+    channels = sparse.expand(
+        *arrays, ("contour", "taper"), (21, 19), home.adopt(windows), device=device
+    )
+    return {"words": words, "codes": codes, "channels": channels}
+
+
 def photo_results(photos, device=None):
     options = {"device": device, "channel_axis": -1}
     return {
@@ -49,6 +66,7 @@ def photo_results(photos, device=None):
         "lines": mg.line_drawing(
             photos[1] / 255, feature="dark_lines", size=12, min_pixels=3, **options
         ),
+        "grey": grey_images(photos[0], mg.Settings(size=6), **options),
         "responses": mg.logical_linear(photos[0, :5, :7], border="zero", **options),
     }
 
@@ -57,6 +75,7 @@ def all_results(device=None, convert=np.asarray):
     parts = {
         "small": ink_results(convert(small_ink()), device),
         "far": ink_results(convert(far_ink()), device),
+        "stored": stored_results(convert(small_ink()), device),
         "photo": photo_results(convert(small_photos()), device),
     }
     return {f"{p}_{k}": to_numpy(v) for p, results in parts.items() for k, v in results.items()}

@@ -15,6 +15,9 @@ DEVICE_HELP = "cpu, cuda or cuda:N; auto is a GPU if one is visible."
 _FIELDS = {
     "size": ("Size", "Resize the shorter side."),
     "aspect": ("Size", "Shape after resizing."),
+    "method": ("Photos", "The edge detector."),
+    "sigma": ("Photos", "Canny's smoothing, in pixels."),
+    "edge_model": ("Photos", "OpenCV's model file for structured_forest."),
     "feature": ("Photos", "What to trace."),
     "low": ("Photos", "Response that all ink exceeds."),
     "high": ("Photos", "Response that part of each stroke exceeds."),

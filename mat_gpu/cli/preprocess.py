@@ -14,7 +14,7 @@ from mat_gpu.cli.console import announce_kind, announcing_compilation, fail, say
 from mat_gpu.cli.options import DEVICE_HELP, option, with_settings
 from mat_gpu.devices import DeviceError, resolve_device
 from mat_gpu.settings import STORE_DEFAULTS, Settings
-from mat_gpu.store.job import SHARD_SIZE, Job, vote_on_source
+from mat_gpu.store.job import SHARD_SIZE, Job
 from mat_gpu.store.layouts import Split, find_source
 from mat_gpu.store.plan import Decoder, read_plan
 from mat_gpu.store.ranks import current_rank
@@ -81,7 +81,7 @@ def _guess_drawings(source: Source, store: Path) -> bool:
     plan = read_plan(store)
     if plan is not None:
         return plan.drawings
-    return announce_kind(*([source.path(k) for k in votes] for votes in vote_on_source(source)))
+    return announce_kind(*source.vote_on_kind())
 
 
 def _run(job: Job, device: str) -> None:

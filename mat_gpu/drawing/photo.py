@@ -6,19 +6,18 @@ import numpy as np
 
 from mat_gpu.arrays import Array
 from mat_gpu.batches import Output, run_batch
+from mat_gpu.drawing.detectors import draw_with
+from mat_gpu.drawing.edge_maps import finish
+from mat_gpu.drawing.grey import load_grey
 from mat_gpu.inputs import ChannelAxis, check_photos
 from mat_gpu.settings import DEFAULTS, Settings, check_choice
 from mat_kernels.backends.base import Backend
 from mat_kernels.compiler.lanes import FILTER_WIDTH
 from mat_kernels.edges import logical_linear as operators
-from mat_kernels.edges.components import filter_components
 from mat_kernels.edges.filter_bank import ORIENTATIONS, RADIUS, Kind
 from mat_kernels.edges.grey import grey_plane, to_grey
-from mat_kernels.edges.resize import resize
 from mat_kernels.edges.suppression import suppress
 from mat_kernels.grid import make_grid
-from mat_kernels.masks import store_mask
-from mat_kernels.thinning import thin
 
 _FEATURES: dict[str, tuple[Kind, int]] = {
     "edges": ("edge", operators.EITHER),
@@ -40,26 +39,29 @@ def line_drawing(
     `photo` is grey, RGB or RGBA, as uint8, uint16 or floats in [0, 1]. Colour is last in NumPy and
     CuPy and at axis -3 in torch; `channel_axis` overrides that, and None means grey. Other
     keywords change fields of `settings`: `method`, `feature`, `low`, `high`, `min_pixels`,
-    `raise_contrast`, `size` and `aspect`.
+    `raise_contrast`, `sigma`, `edge_model`, `size` and `aspect`.
+
+    `method` is "logical_linear", "canny" or "structured_forest". It may also be edge strengths of
+    the photos' size, or a callable that gives them for the resized photos (float32 RGB in [0, 1]).
 
     >>> import mat_gpu as mg, skimage.data
     >>> mg.line_drawing(skimage.data.astronaut(), size=256).shape
     (256, 256)
     """
+    detector = None if isinstance(changes.get("method", ""), str) else changes.pop("method")
     settings = settings.replace(**changes)
+    if detector is not None or settings.method != "logical_linear":
+        return draw_with(detector, photo, settings, channel_axis, device)
     array, leading, layout = check_photos(photo, channel_axis)
-    size, down, across = settings.resizing(layout.height, layout.width)
+    size = settings.resizing(layout.height, layout.width)[0]
 
     def draw(backend: Backend, source: Array, out: Array) -> None:
-        grey = resize(backend, to_grey(backend, source, layout), down, across)
-        grey = grey_plane(backend, grey, settings.raise_contrast, replicate=True)
+        grey = load_grey(backend, source, layout, settings)
         strength, direction = operators.strongest_response(
             backend, grey, *_FEATURES[settings.feature]
         )
         ink = suppress(backend, strength, direction, settings.low)
-        thin(backend, ink)
-        filter_components(backend, ink, strength, settings.high, settings.min_pixels)
-        store_mask(backend, ink, out)
+        finish(backend, ink, strength, settings, out)
 
     grid = make_grid(1, *size, RADIUS, FILTER_WIDTH)
     return run_batch(draw, [array], [Output(bool)], leading, grid, device)[0]

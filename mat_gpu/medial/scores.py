@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,15 +24,6 @@ from mat_kernels.medial.split import store_split
 
 MAPS = ("ink", "scored", *MEASURES)
 DEFAULT_CHANNELS = ("contour", "separation", "mirror")
-
-
-def check_channels(names: str | Sequence[str]) -> tuple[str, ...]:
-    names = (names,) if isinstance(names, str) else tuple(names)
-    if not names:
-        raise ValueError("name at least one channel")
-    for name in names:
-        check_choice("a channel", name, ("contour", *MEASURES))
-    return names
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -89,7 +79,9 @@ class ContourScores:
         A name is "contour" or a measure; the default is contour, separation and mirror. Each
         measure passes a fixed, increasing curve, and ink is never below 0.1.
         """
-        names = check_channels(names or DEFAULT_CHANNELS)
+        names = names or DEFAULT_CHANNELS
+        for name in names:
+            check_choice("a channel", name, ("contour", *MEASURES))
         measures = [measure for measure in MEASURES if measure in names]
 
         def write(backend: Backend, ink: Array, *arrays: Array) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.util
-import io
 import itertools
 import shutil
 import zlib
@@ -12,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mat_gpu.drawing.detect import vote_on_kind
-from mat_gpu.image_files import ImageError, PathLike, decode_pixels
+from mat_gpu.image_files import ImageError, PathLike
 from mat_gpu.settings import STORE_DEFAULTS, Settings
 from mat_gpu.store import files, shards
 from mat_gpu.store import plan as planning
@@ -27,7 +25,7 @@ from mat_gpu.store.sources import Source
 from mat_gpu.threads import get_threads, map_ahead
 
 SHARD_SIZE = 2048
-_SAMPLES, _VOTERS = 12, 15
+_SAMPLES = 12
 #: A row's path, numbers and share of the plan; and the room asked for beyond the estimate.
 _ROW_OVERHEAD, _SAFETY = 150, 1.1
 
@@ -38,13 +36,6 @@ def default_decoder(device: str, drawings: bool) -> Decoder:
     import torch
 
     return "nvjpeg" if torch.cuda.is_available() else "pillow"
-
-
-def vote_on_source(source: Source) -> tuple[list[int], list[int]]:
-    """Of some evenly spread images, those that look like drawings and those like photos."""
-    return vote_on_kind(
-        source.sample(_VOTERS), lambda k: decode_pixels(io.BytesIO(source.read(k)), "")
-    )
 
 
 class Job:
@@ -143,6 +134,7 @@ class Job:
         if planning.read_plan(self.store) is None:
             planning.write_plan(self.store, self.plan, self.source)
             self._check_plan()
+        planning.repair_sources(self.store, self.plan, self.source)
         (self.store / "shards").mkdir(exist_ok=True)
         for shard in self.damage:
             (self.store / MANIFEST).unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Class names and labels, from folders and from the numbers in a list."""
 
 import posixpath
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from mat_gpu.store.trees import SourceError
 UNLABELLED = -1
 #: This many folders with the names of Places365's classes are no coincidence.
 _TELLING = 20
+#: beaches_vecLD.mat holds the class "beaches".
+_MATLAB_ENDING = re.compile(r"(_vecLD)?\.mat$", re.I)
 
 
 class Labels(NamedTuple):
@@ -64,6 +67,7 @@ def labels_from_folders(
     labels = _places365_labels(examples, paths[0], hint)
     if labels is None:
         names = {folder: folder[len(base) :].lstrip("/").split("/")[0] for folder in examples}
+        names = {folder: _MATLAB_ENDING.sub("", name) for folder, name in names.items()}
         classes = tuple(sorted({*names.values(), *other_classes}))
         numbers = {name: label for label, name in enumerate(classes)}
         labels = {folder: numbers[name] for folder, name in names.items()}

@@ -3,17 +3,19 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from mat_gpu.contours.sources import is_vector_file
+from mat_gpu.file_search import absolute
 from mat_gpu.image_files import PathLike, is_image
 from mat_gpu.settings import check_choice
 from mat_gpu.store import labels as labelling
 from mat_gpu.store.file_lists import FileList, parse_list
 from mat_gpu.store.labels import folder_of
 from mat_gpu.store.sources import Source
-from mat_gpu.store.trees import SourceError, Tree, is_archive, join, open_archive
+from mat_gpu.store.trees import SourceError, Tree, drawings_in, is_archive, join, open_archive
 
 Split = Literal["train", "val", "test"]
 
@@ -34,22 +36,47 @@ _SPLIT_OF = {folder: split for split, folders in _FOLDERS.items() for folder in 
 _IMAGE_FOLDERS = ("Images", "images")
 
 
+class AmbiguousSplit(SourceError):
+    def __init__(self, where: str, splits: list[str]) -> None:
+        names = ", ".join(splits)
+        super().__init__(f"{where} holds the splits {names}; choose with --split or --list")
+        self.splits = splits
+
+
+def loose_files(inputs: Sequence[Path]) -> Source:
+    """These files, and the images under these folders, without labels."""
+    for path in inputs:
+        if not path.exists():
+            raise SourceError(f"{path} does not exist")
+    inputs = [absolute(path) for path in inputs]
+    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in inputs]))
+    tree, paths = Tree(root), list[str]()
+    for path in inputs:
+        name = "/".join(path.relative_to(root).parts)
+        paths += tree.images(name) if path.is_dir() else drawings_in(root, name)
+    if not paths:
+        raise SourceError(f"no images in {', '.join(map(str, inputs))}")
+    return Source.of(tree, paths, labelling.no_labels(len(paths)), str(root))
+
+
 def find_source(
     source: PathLike, split: Split | None = None, file_list: PathLike | None = None
 ) -> Source:
     """The images of a folder, a tar archive or a file list; see docs/preprocessing.md."""
-    path = Path(os.path.abspath(source))  # noqa: PTH100 (keeps links' names)
+    path = absolute(Path(source))
     if split is not None:
         check_choice("split", split, tuple(_FOLDERS))
     if not path.exists():
         raise SourceError(f"{source} does not exist")
+    if path.is_file() and is_vector_file(path) and file_list is None:
+        return loose_files([path])
     if path.is_file() and not is_archive(path):
         if file_list is not None or is_image(path):
             raise SourceError(f"{source} is not a folder or a tar archive")
         path, file_list = path.parent, path
     listed = None
     if file_list is not None:
-        file_list = Path(os.path.abspath(file_list))  # noqa: PTH100
+        file_list = absolute(Path(file_list))
         listed = parse_list(str(file_list), file_list.read_bytes())
         split = split or next((s for s in _LISTS if file_list.name in _LISTS[s]), None)  # type: ignore[misc]
     tree = Tree(path, _archives_in(path, split)) if path.is_dir() else Tree(None, [path])
@@ -74,18 +101,12 @@ def _archives_in(folder: Path, split: str | None) -> list[Path]:
                 packed.append(archive)
     splits = {_split_named(a.name) for a in packed} | {_SPLIT_OF.get(name) for name in folders}
     if packed and split is None and len(splits - {None}) > 1:
-        raise _ambiguous(str(folder), [name for name in _FOLDERS if name in splits])
+        raise AmbiguousSplit(str(folder), [name for name in _FOLDERS if name in splits])
     # Beside a user's own class folders or images, an archive is more likely a backup.
     tree = Tree(folder)
     own = (name for name in folders if name not in _SPLIT_OF)
     has_own = any(tree.images_among("", files)) or any(any(tree.images(name)) for name in own)
     return [a for a in packed if not has_own or (split and _split_named(a.name) == split)]
-
-
-def _ambiguous(where: str, splits: list[str]) -> SourceError:
-    return SourceError(
-        f"{where} holds the splits {', '.join(splits)}; choose with --split or --list"
-    )
 
 
 class _Layout:
@@ -149,7 +170,7 @@ class _Layout:
         if split is None:
             splits = [s for s in _FOLDERS if (s in folders if folders else self._lists_inside(s))]
             if len(splits) > 1:
-                raise _ambiguous(self.tree.describe(self.top), splits)
+                raise AmbiguousSplit(self.tree.describe(self.top), splits)
             split = splits[0] if splits else None
         if split is None or (split == own and not folders):
             return self._from_folder(self.top, own)

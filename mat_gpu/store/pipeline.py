@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import io
 import itertools
 import threading
 import zlib
@@ -14,9 +13,8 @@ import numpy as np
 
 from mat_gpu.arrays import HOST, Array, TorchMemory, concatenate, is_tensor, stack
 from mat_gpu.devices import choose_worker
-from mat_gpu.drawing.ink import as_ink
 from mat_gpu.drawing.photo import line_drawing
-from mat_gpu.image_files import ImageError, as_photo, decode_pixels
+from mat_gpu.image_files import ImageError
 from mat_gpu.medial.scores import contour_scores
 from mat_gpu.store.decoding import decode_jpegs, plain_jpeg_size
 from mat_gpu.store.plan import Plan
@@ -84,7 +82,7 @@ class Pipeline:
                 content = self.source.read(number)
                 item.crc = zlib.crc32(content)
                 size = plain_jpeg_size(content) if self.plan.decoder == "nvjpeg" else None
-                item.content = content if size else self._decode(content)
+                item.content = content if size else self._decode(number, content)
                 size = size or item.content.shape[:2]
                 resized = self.settings.resizing(*size)[0]  # over the limit fails this file alone
                 sizes.append(max(size[0] * size[1], resized[0] * resized[1]))
@@ -95,17 +93,14 @@ class Pipeline:
             self._pixels = sum(sizes) // len(sizes)
         return items
 
-    def _decode(self, content: bytes) -> np.ndarray:
-        pixels = decode_pixels(io.BytesIO(content), "")
-        if self.plan.drawings:
-            return as_ink(pixels, settings=self.settings, channel_axis=-1)
-        return as_photo(pixels)
+    def _decode(self, number: int, content: bytes) -> np.ndarray:
+        return self.source.decode(number, content, self.settings, self.plan.drawings)
 
     def _decode_jpegs(self, items: list[_Item]) -> None:
         photos = decode_jpegs([item.content for item in items], self.memory.name)
         for item, photo in zip(items, photos, strict=True):
             try:
-                item.content = self._decode(item.content) if photo is None else photo
+                item.content = self._decode(item.number, item.content) if photo is None else photo
             except ImageError as error:
                 item.content = error.cause
 
@@ -132,7 +127,7 @@ class Pipeline:
 
     def _draw(self, images: list[Array]) -> Array:
         batch = self.memory.adopt(stack(images))
-        if self.plan.drawings:
+        if batch.ndim == 3:  # ink already
             return batch
         axis = -3 if is_tensor(images[0]) else -1
         return line_drawing(batch, settings=self.settings, channel_axis=axis, device=self.device)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from mat_gpu.image_files import PathLike
+from mat_gpu.result_files import replacing
 from mat_gpu.settings import Settings
 from mat_gpu.store import files
 from mat_gpu.store.files import StoreError
@@ -108,10 +109,22 @@ def write_plan(store: Path, plan: Plan, source: Source) -> None:
     draft = files.new_draft(store / _FOLDER)
     with files.unless_outrun(draft, store / _FOLDER):
         files.write_json(draft / _PLAN, plan.to_json())
-        batch = pa.record_batch({"path": source.paths, "label": source.labels.targets})
-        with (draft / _SOURCES).open("wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
-            writer.write_batch(batch)
+        _write_sources(draft / _SOURCES, source)
         files.publish(draft, store / _FOLDER)
+
+
+def _write_sources(path: Path, source: Source) -> None:
+    batch = pa.record_batch({"path": source.paths, "label": source.labels.targets})
+    with path.open("wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+        writer.write_batch(batch)
+
+
+def repair_sources(store: Path, plan: Plan, source: Source) -> None:
+    try:
+        read_sources(store, plan)
+    except StoreError:
+        with replacing(store / _FOLDER / _SOURCES) as scratch:
+            _write_sources(scratch, source)
 
 
 def differences(store: Path, old: Plan, new: Plan, source: Source) -> list[str]:

@@ -15,7 +15,7 @@ from mat_gpu.medial.scores import ContourScores
 from mat_gpu.store import files, shards
 from mat_gpu.store.files import StoreError
 from mat_gpu.store.plan import Plan, read_sources, require_plan
-from mat_gpu.store.sparse import Sparse, to_scores
+from mat_gpu.store.sparse import Sparse, stack, to_scores
 
 MANIFEST = "manifest.json"
 #: Linux allows a process about 65,000 mappings.
@@ -135,4 +135,5 @@ class Store:
 
     def scores(self, index: int) -> ContourScores:
         """An image's ink and scores, to the precision of the store."""
-        return to_scores(self.sparse(index)[0], self.settings)
+        image = self.sparse(index)[0]
+        return to_scores(*stack([image]), image.shape, self.settings)[0]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import errno
+import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +10,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mat_gpu.image_files import ImageError
+from mat_gpu.contours.model import Contours
+from mat_gpu.contours.sources import is_vector_file
+from mat_gpu.drawing.detect import vote_on_kind
+from mat_gpu.drawing.ink import as_ink
+from mat_gpu.image_files import ImageError, as_photo, decode_pixels
+from mat_gpu.settings import Settings
 from mat_gpu.store import places365
 from mat_gpu.store.labels import Labels
-from mat_gpu.store.trees import LOOSE, Place, Tree, read_place
+from mat_gpu.store.trees import LOOSE, Place, Tree, named_drawings, read_place
 
 #: Faults of one file. Any other, such as a lost network mount, is no reason to give up on it.
 _FILE_FAULTS = {
@@ -24,6 +30,7 @@ _FILE_FAULTS = {
     errno.ELOOP: "it is a link to itself",
 }
 _MOST_BYTES = 1 << 30
+_VOTERS = 15
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -60,6 +67,14 @@ class Source:
     def path(self, index: int) -> str:
         return os.fsdecode(self.paths[index].as_py())
 
+    def _file(self, index: int) -> str:
+        path = self.path(index)
+        holder = path.rpartition("/")[0]
+        return holder if holder.lower().endswith(".mat") else path
+
+    def is_vector(self, index: int) -> bool:
+        return self._place(index) == LOOSE and is_vector_file(self._file(index))
+
     def _place(self, index: int) -> Place:
         return LOOSE if self.places is None else Place(*self.places[index].tolist())
 
@@ -70,7 +85,7 @@ class Source:
             return 0, 0
         try:
             status = os.stat(  # noqa: PTH116 (making a Path takes longer than the call)
-                self.archives[archive] if archive >= 0 else f"{self.folder}/{self.path(index)}"
+                self.archives[archive] if archive >= 0 else f"{self.folder}/{self._file(index)}"
             )
         except OSError as error:
             if error.errno in _FILE_FAULTS:
@@ -86,7 +101,7 @@ class Source:
 
     def read(self, index: int) -> bytes:
         """A file's bytes, or an `ImageError` if the fault is that file's alone."""
-        path, place = self.path(index), self._place(index)
+        path, place = self._file(index), self._place(index)
         if (place.size if place.archive >= 0 else self.stamp(index)[0]) > _MOST_BYTES:
             raise ImageError(path, "the file is larger than 1 GiB")
         try:
@@ -96,3 +111,26 @@ class Source:
             if cause is None or place.archive >= 0 or (self.folder and not self.folder.is_dir()):
                 raise
             raise ImageError(path, cause) from None
+
+    def decode(self, index: int, content: bytes, settings: Settings, drawings: bool) -> np.ndarray:
+        """What `read` gave, as a drawing's ink at its final size, or as a photo, (H, W, C)."""
+        if self.folder is not None and self.is_vector(index):
+            found = named_drawings(self.folder / self._file(index), self.stamp(index)[1])
+            name = self.path(index).rpartition("/")[2] if len(found) > 1 else next(iter(found))
+            if name not in found:
+                raise ImageError(self.path(index), "the file has no drawing of that name")
+            return Contours.from_paths(found[name]).ink(settings)  # a copy, which keeps nothing
+        pixels = decode_pixels(io.BytesIO(content), self.path(index))
+        if drawings:
+            return as_ink(pixels, settings=settings, channel_axis=-1)
+        settings.resizing(*pixels.shape[:2])  # a size over the limit fails this file alone
+        return as_photo(pixels)
+
+    def vote_on_kind(self) -> tuple[list[str], list[str]]:
+        """Of some evenly spread images, those that look like drawings and those like photos."""
+        sample = self.sample(_VOTERS)
+        rasters = [k for k in sample if not self.is_vector(k)]
+        drawings, photos = vote_on_kind(
+            rasters, lambda k: decode_pixels(io.BytesIO(self.read(k)), "")
+        )
+        return [*map(self.path, drawings if rasters else sample)], [*map(self.path, photos)]

@@ -82,8 +82,10 @@ def expand(
     return run_batch(job, [words, codes, windows], outputs, (count,), grid, device)[0]
 
 
-def to_scores(image: Sparse, settings: Settings) -> ContourScores:
-    ink, scored, *maps = expand(
-        *stack([image]), ("contour", "scored", *MEASURES), image.shape, raw=True
-    )[0]
-    return ContourScores(ink > 0, scored > 0, *maps, settings=settings)  # type: ignore[misc]
+def to_scores(
+    words: Array, codes: Array, size: tuple[int, int], settings: Settings
+) -> ContourScores:
+    """The (N, H, W) maps of a `stack`, where its arrays are."""
+    maps = expand(words, codes, ("contour", "scored", *MEASURES), size, raw=True)
+    scores = {measure: maps[:, k] for k, measure in enumerate(MEASURES, 2)}
+    return ContourScores(maps[:, 0] > 0, maps[:, 1] > 0, **scores, settings=settings)

@@ -1,5 +1,6 @@
 """One view of the files in a folder and in tar archives, which are read where they lie."""
 
+import functools
 import io
 import os
 import posixpath
@@ -8,8 +9,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mat_gpu.contours.model import Contours
+from mat_gpu.contours.sources import is_vector_file, read_contours
+from mat_gpu.contours.vecld import NoDrawingsError
 from mat_gpu.file_search import _IMAGE_SUFFIX, FIGURE_SUFFIX
-from mat_gpu.image_files import is_image
+from mat_gpu.image_files import ImageError, is_image
 
 _OFFSET_BITS = 48
 
@@ -137,6 +141,8 @@ class Tree:
             if _IMAGE_SUFFIX.fullmatch(name[name.rfind(".") :]):
                 if not name.endswith(FIGURE_SUFFIX):
                     yield path
+            elif is_vector_file(name) and self.folder and self.place(path) == LOOSE:
+                yield from drawings_in(self.folder, path)
             elif (place := self.place(path)) != LOOSE:
                 start = place._replace(size=min(place.size, 1 << 20))
                 if is_image(io.BytesIO(read_place(None, self.archives, path, start))):
@@ -150,6 +156,22 @@ class Tree:
         yield from self.images_among(folder, files)
         for name in folders:
             yield from self.images(join(folder, name))
+
+
+def drawings_in(folder: Path, path: str) -> list[str]:
+    """A MATLAB file of several drawings is like a folder of them."""
+    if not path.lower().endswith(".mat"):
+        return [path]
+    try:
+        names = list(named_drawings(folder / path, (folder / path).stat().st_mtime_ns))
+    except ImageError as error:  # a damaged file fails in its turn; other data is passed over
+        return [] if isinstance(error.__cause__, NoDrawingsError) else [path]
+    return [f"{path}/{name}" for name in names] if len(names) > 1 else [path]
+
+
+@functools.lru_cache(maxsize=16)
+def named_drawings(file: Path, changed: int) -> dict[str, Contours]:
+    return {drawing.name: drawing for drawing in read_contours(file)}
 
 
 def read_place(folder: Path | None, archives: Sequence[Path], path: str, place: Place) -> bytes:

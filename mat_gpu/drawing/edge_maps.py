@@ -1,0 +1,80 @@
+"""From any detector's map of edge strength to a thin drawing, on the host."""
+
+import numpy as np
+
+from mat_gpu.arrays import Array
+from mat_gpu.batches import Output, run_on_maps
+from mat_gpu.medial.branches import trace_branches
+from mat_gpu.medial.fragments import smooth_along
+from mat_gpu.settings import DEFAULTS, Settings
+from mat_kernels.backends.base import Backend
+from mat_kernels.edges.components import filter_components
+from mat_kernels.edges.filter_bank import ORIENTATIONS
+from mat_kernels.edges.grey import grey_plane
+from mat_kernels.edges.suppression import normal_table, suppress
+from mat_kernels.masks import load_mask, store_mask
+from mat_kernels.thinning import thin
+
+
+def finish(backend: Backend, ink: Array, strength: Array, settings: Settings, out: Array) -> None:
+    """Every method's last steps: thin the ink, and drop its short and faint pieces."""
+    thin(backend, ink)
+    filter_components(backend, ink, strength, settings.high, settings.min_pixels)
+    store_mask(backend, ink, out)
+
+
+def finish_mask(ink: np.ndarray, settings: Settings) -> np.ndarray:
+    """`finish` for ink that is all strong enough."""
+
+    def job(backend: Backend, source: Array, out: Array) -> None:
+        mask = load_mask(backend, source)
+        finish(backend, mask, mask, settings.replace(high=0), out)
+
+    return run_on_maps(job, [ink], [Output(bool)], "cpu")[0]
+
+
+def _across_ridges(strength: np.ndarray) -> np.ndarray:
+    """The direction, as `suppress` numbers them, in which the map bends down the most."""
+    from scipy.ndimage import gaussian_filter
+
+    yy, xy, xx = (gaussian_filter(strength, 1, o, mode="nearest") for o in ((2, 0), 1, (0, 2)))
+    normals = normal_table().reshape(-1, 2)[:ORIENTATIONS]
+    bends = [dy * dy * yy + 2 * dy * dx * xy + dx * dx * xx for dy, dx in normals]
+    return np.argmin(bends, axis=0).astype(np.float32)
+
+
+def _smoothed(ink: np.ndarray) -> np.ndarray:
+    """Each fragment under a Gaussian of one pixel, with its ends left where they meet others."""
+    fragments = trace_branches(ink)
+    points = np.rint(smooth_along(fragments.points, fragments, 1)).astype(int)
+    ends = fragments.points[np.concatenate([fragments.offsets[:-1], fragments.offsets[1:] - 1])]
+    smooth = np.zeros_like(ink)
+    smooth[tuple(np.concatenate([points, ends]).T)] = True
+    return smooth
+
+
+def draw_edge_map(strength: np.ndarray, settings: Settings) -> np.ndarray:
+    """One (H, W) map, in any unit. Its own Otsu level stands for the default `high`."""
+    from scipy.ndimage import gaussian_filter
+    from skimage.filters import threshold_otsu
+
+    # Smoothing gives a flat-topped line a crest.
+    strength = gaussian_filter(strength - strength.min(), 1, mode="nearest", output=np.float32)
+    if not strength.max() > 0:
+        return np.zeros(strength.shape, bool)
+    strength *= DEFAULTS.high / threshold_otsu(strength)
+
+    def job(backend: Backend, strengths: Array, directions: Array, out: Array) -> None:
+        strengths, directions = (
+            grey_plane(backend, a, False, True) for a in (strengths, directions)
+        )
+        finish(
+            backend,
+            suppress(backend, strengths, directions, settings.low),
+            strengths,
+            settings,
+            out,
+        )
+
+    ink = run_on_maps(job, [strength, _across_ridges(strength)], [Output(bool)], "cpu")[0]
+    return finish_mask(_smoothed(ink), settings.replace(min_pixels=1)) if ink.any() else ink

@@ -1,0 +1,1 @@
+"""Networks, the training loop and the experiments. Most of its modules need the `torch` extra."""

@@ -1,0 +1,1 @@
+"""The experiments of Rezanejad et al. (2023)."""

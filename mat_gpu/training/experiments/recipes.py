@@ -1,0 +1,5 @@
+HEAD_EPOCHS = 50
+
+
+def default_recipe():
+    pass

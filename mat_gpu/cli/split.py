@@ -32,7 +32,7 @@ class _Criterion(NamedTuple):
     text: str
 
 
-def _criterion(text: str, own: ValueTable | None) -> _Criterion:
+def _criterion(text: str, own: ValueTable | None, unit: stimuli.SplitUnit) -> _Criterion:
     label = re.sub(r"[^\w.+-]", "", text.replace(",", "+"))
     if own is not None and own.has(text):
         return _Criterion(label, None, text)
@@ -47,7 +47,7 @@ def _criterion(text: str, own: ValueTable | None) -> _Criterion:
             raise ValueError(f"{text!r} is not a mix such as mirror=2,length=-1")
     elif own is not None and text not in stimuli.CRITERIA:
         raise ValueError(f"{text!r} is neither a measure nor a column of {own.path}")
-    stimuli.check_criterion(by)
+    stimuli.check_criterion(by, unit)
     return _Criterion(label, by, text)
 
 
@@ -100,7 +100,7 @@ def split(
         check_positive("--radius", 1 if radius is None else radius)
         check_width(width)
         own = None if values is None else ValueTable(values)
-        criteria = [_criterion(text, own) for text in dict.fromkeys(by)]
+        criteria = [_criterion(text, own, unit) for text in dict.fromkeys(by)]
         if own is not None and all(criterion.by is not None for criterion in criteria):
             raise ValueError(f"no --by names a column of {values}")
         found = inputs.find(paths, output).only(only)

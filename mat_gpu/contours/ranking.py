@@ -1,6 +1,8 @@
 """Putting the parts of a drawing in order, by their scores or at random."""
 
+import bisect
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from mat_gpu.contours.paths import offsets_of, run_indices
 
 #: A random control exchanges patterns among this many contours, of lengths within this ratio.
 _GROUP, _ALIKE = 8, 1.4
+_MOST_ROUNDS = 16
 
 
 def quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -26,6 +29,39 @@ def standings(scores: np.ndarray, weights: np.ndarray, ties: np.ndarray) -> np.n
         order = group[np.lexsort((ties[group], -scores[group]))]
         places[order] = (np.cumsum(weights[order]) - weights[order] / 2) / weights[order].sum()
     return places
+
+
+def fill(
+    order: np.ndarray, sizes: np.ndarray, excess: Callable[[np.ndarray], float], slack: float
+) -> np.ndarray:
+    """A mask of the first items of the order, amended to bring its `excess` within `slack` of 0.
+
+    `sizes` estimate what each item adds. Of those that fit, the nearest to the cut change sides.
+    """
+
+    def first(count: int) -> np.ndarray:
+        return np.isin(np.arange(len(sizes)), order[:count])
+
+    def amend(off: float, cut: int) -> tuple[float, np.ndarray]:
+        chosen = first(cut)
+        untried = order[np.argsort(np.abs(np.arange(len(order)) + 0.5 - cut), kind="stable")]
+        for _ in range(_MOST_ROUNDS):
+            heavy = untried[chosen[untried] == (off > 0)]
+            fitting = heavy[sizes[heavy] <= abs(off) + slack]
+            moved = fitting[np.cumsum(sizes[fitting]) <= abs(off) + slack]
+            moved = moved if len(moved) else heavy[sizes[heavy] < 2 * abs(off)][:1]
+            if abs(off) <= slack or not len(moved):
+                break
+            trial, untried = chosen.copy(), untried[~np.isin(untried, moved)]
+            trial[moved] ^= True
+            if abs(now := excess(trial)) < abs(off):
+                chosen, off = trial, now
+        return abs(off), chosen
+
+    cut = bisect.bisect(range(len(order)), 0.0, key=lambda count: excess(first(count)))
+    sides = sorted(((excess(first(k)), k) for k in (max(cut - 1, 0), cut)), key=lambda s: abs(s[0]))
+    best = amend(*sides[0])
+    return (best if best[0] <= slack else min(best, amend(*sides[1]), key=lambda r: r[0]))[1]
 
 
 def _groups_by_length(lengths: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:

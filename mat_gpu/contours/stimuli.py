@@ -1,10 +1,9 @@
 """Pairs of stimuli with equal ink: the best and the worst of a drawing by some measure."""
 
-import bisect
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -27,7 +26,7 @@ CRITERIA = (*(p for p in PROPERTIES if p not in ("orientation", "junction_distan
 #: Equal scores are divided in stretches of this many pixels.
 _STRETCH = 16
 #: Whole contours change sides until the ink is off by no more than this share, if they can.
-_BALANCE, _MOST_MOVES = 0.001, 24
+_BALANCE = 0.001
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -63,14 +62,19 @@ class Split(NamedTuple):
     control_bottom: Stimulus | None = None
 
 
-def check_criterion(by: Values) -> None:
+def _names(by: Values) -> list[str]:
+    return [by] if isinstance(by, str) else list(by) if isinstance(by, Mapping) else []
+
+
+def check_criterion(by: Values, unit: SplitUnit) -> None:
     """Own values are checked against the drawing, later."""
-    if isinstance(by, str | Mapping):
-        mix = {by: 1} if isinstance(by, str) else by
-        for name in mix:
-            check_choice("what to split by", name, CRITERIA)
-        if not (any(mix.values()) and math.isfinite(sum(mix.values()))):
-            raise ValueError("a mix needs finite weights, and one that is not 0")
+    check_choice("unit", unit, get_args(SplitUnit))
+    for name in _names(by):
+        check_choice("what to split by", name, CRITERIA)
+    if isinstance(by, Mapping) and not (any(by.values()) and math.isfinite(sum(by.values()))):
+        raise ValueError("a mix needs finite weights, and one that is not 0")
+    if unit == "contours" and "junctions" in _names(by):
+        raise ValueError("junctions and middle segments are parts of contours; split by pixels")
 
 
 class _Canvas:
@@ -154,46 +158,23 @@ def _share_pixels(canvas: _Canvas, places: np.ndarray, share: float) -> list[tup
     return halves
 
 
-def _fill(
-    order: np.ndarray, sizes: np.ndarray, excess: Callable[[np.ndarray], float], slack: float
-) -> np.ndarray:
-    """The first contours of the order, with changes near the cut that bring `excess` to 0."""
-
-    def first(count: int) -> np.ndarray:
-        return np.isin(np.arange(len(sizes)), order[:count])
-
-    cut = bisect.bisect(range(len(order)), 0.0, key=lambda count: excess(first(count)))
-    off, cut = min(((excess(first(k)), k) for k in {max(cut - 1, 0), cut}), key=lambda o: abs(o[0]))
-    chosen = first(cut)
-    untried = order[np.argsort(np.abs(np.arange(len(order)) + 0.5 - cut), kind="stable")]
-    for _ in range(_MOST_MOVES):
-        helps = (chosen[untried] == (off > 0)) & (sizes[untried] < 1.8 * abs(off))
-        if abs(off) <= slack or not helps.any():
-            break
-        trial = chosen.copy()
-        trial[untried[helps.argmax()]] ^= True
-        untried = np.delete(untried, helps.argmax())
-        if abs(now := excess(trial)) < abs(off):
-            chosen, off = trial, now
-    return chosen
-
-
 def _share_contours(canvas: _Canvas, places: np.ndarray, share: float) -> list[tuple]:
     """Each half is drawn by itself, so that its contours stay whole where others crossed them."""
-    cells, owner = canvas.pixels
-    sizes = np.bincount(canvas.item[owner], canvas.image.flat[cells], len(places))
+    sizes = canvas.item_weights * (canvas.image.sum(dtype=float) / canvas.item_weights.sum())
     order, goal = np.argsort(places, kind="stable"), share * sizes.sum()
 
     def ink(items: np.ndarray) -> float:
         return float(canvas.draw(items)[1].sum(dtype=float))
 
     if share == 0.5:
-        top = _fill(order, sizes, lambda items: (ink(items) - ink(~items)) / 2, _BALANCE * goal)
+        top = ranking.fill(
+            order, sizes, lambda items: (ink(items) - ink(~items)) / 2, _BALANCE * goal
+        )
         bottom = ~top
     else:
-        top = _fill(order, sizes, lambda items: ink(items) - goal, _BALANCE * goal)
+        top = ranking.fill(order, sizes, lambda items: ink(items) - goal, _BALANCE * goal)
         rest, goal = order[~top[order]][::-1], ink(top)
-        bottom = _fill(rest, sizes, lambda items: ink(items) - goal, _BALANCE * goal)
+        bottom = ranking.fill(rest, sizes, lambda items: ink(items) - goal, _BALANCE * goal)
     if not (top.any() and bottom.any()):
         raise ValueError("the drawing has too few contours to share out; split it by pixels")
     return [(items, *canvas.draw(items)) for items in (top, bottom)]
@@ -223,8 +204,7 @@ def split(
     near as the contours allow. `control` adds a random pair with fragments of the same lengths.
     Stimuli have the drawing's own size, so call `resized` first.
     """
-    check_criterion(by)
-    check_choice("unit", unit, get_args(SplitUnit))
+    check_criterion(by, unit)
     check_positive("share", share, 0.5)
     check_width(width)
     radius = math.inf
@@ -239,8 +219,7 @@ def split(
     places = ranking.standings(scores, weights, rng.random(stretch[-1] + 1)[stretch])
     orders = [places]
     if control:
-        slide = "junctions" in ([by] if isinstance(by, str) else by if isinstance(by, dict) else ())
-        orders.append(ranking.exchanged(places, contour, weights, rng, slide))
+        orders.append(ranking.exchanged(places, contour, weights, rng, "junctions" in _names(by)))
 
     def mean(items: np.ndarray) -> float:
         return float(weighted_means(reported, weights, items.astype(int), 2)[1])

@@ -18,7 +18,8 @@ def cluster(points: np.ndarray, reach: float) -> np.ndarray:
     from scipy import spatial
 
     # Many points in one place would make a pair of each two.
-    distinct, copy_of = np.unique(np.round(points * 8) / 8, return_inverse=True)
+    grid = 8 if len(points) < 50_000 else 2
+    distinct, copy_of = np.unique(np.round(points * grid) / grid, return_inverse=True)
     pairs = spatial.cKDTree(as_xy(distinct)).query_pairs(reach, output_type="ndarray")
     return connect(pairs, len(distinct))[copy_of]
 

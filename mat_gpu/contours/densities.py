@@ -19,8 +19,12 @@ def _smoothed(
     """A discrete Gaussian, mirrored at the border so that nothing is lost."""
     from scipy import fft
 
-    rows, columns, near = nearest_pixels(points, shape)
-    sums = np.bincount(rows * shape[1] + columns, amounts * near, shape[0] * shape[1])
+    # Each amount is shared among four pixels; steps halfway between two would bunch otherwise.
+    corners = np.floor(points.real) + 1j * np.floor(points.imag) + np.array([[0, 1, 1j, 1 + 1j]]).T
+    shares = (1 - np.abs(corners.real - points.real)) * (1 - np.abs(corners.imag - points.imag))
+    rows, columns, near = nearest_pixels(corners.ravel(), shape)
+    amounts = (amounts * shares).ravel() * near
+    sums = np.bincount(rows * shape[1] + columns, amounts, shape[0] * shape[1])
     down, across = (np.exp(sigma**2 * (np.cos(np.pi * np.arange(n) / n) - 1)) for n in shape)
     return fft.idctn(fft.dctn(sums.reshape(shape)) * down[:, None] * across)
 

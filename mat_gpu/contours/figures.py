@@ -140,6 +140,7 @@ def plot_contours(
     limits: tuple[float, float] | None = None,
     width: float = 1.1,
     label: str | None = None,
+    colour_bar: bool = True,
     axes: "Axes | None" = None,
     settings: Settings = DEFAULTS,
 ) -> "Figure":
@@ -167,7 +168,8 @@ def plot_contours(
     levels = np.where(np.isnan(values), 0, 1 + np.rint(shares * (_LEVELS - 1))).astype(int)
     palette = np.vstack([(0.7, 0.7, 0.7, 1), colours(np.linspace(0, 1, _LEVELS))])
     _add_lines(axes, drawing, levels, palette, width)
-    _add_bar(axes, norm, colours, ticks, label or _UNITS.get(name or "", name or "value"))
+    if colour_bar:
+        _add_bar(axes, norm, colours, ticks, label or _UNITS.get(name or "", name or "value"))
     return axes.figure  # type: ignore[return-value]
 
 
@@ -180,6 +182,7 @@ def plot_density(
     cmap: Any = None,
     limits: tuple[float, float] | None = None,
     label: str | None = None,
+    colour_bar: bool = True,
     axes: "Axes | None" = None,
     settings: Settings = DEFAULTS,
 ) -> "Figure":
@@ -197,7 +200,8 @@ def plot_density(
     picture = colours(norm(np.ma.masked_invalid(values).clip(norm.vmin, norm.vmax)), bytes=True)
     axes.imshow(picture, alpha=1 if photo is None else 0.65)
     _add_plain_lines(axes, drawing, (1, 1, 1, 0.6) if counted else (0, 0, 0, 0.7), 0.4)
-    _add_bar(axes, norm, colours, ticks, label or _UNITS.get(name or "", name or "value"))
+    if colour_bar:
+        _add_bar(axes, norm, colours, ticks, label or _UNITS.get(name or "", name or "value"))
     return axes.figure  # type: ignore[return-value]
 
 

@@ -37,7 +37,7 @@ class Chains(NamedTuple):
 def _meeting_points(
     node: np.ndarray, anchors: np.ndarray, directions: np.ndarray, near: np.ndarray
 ) -> np.ndarray:
-    """For each node, the point closest to its arms' lines. `near` settles it if they are parallel."""
+    """For each node, the point closest to its arms' lines; parallel ones leave it `near`."""
     normal = 1j * directions
     across = ((anchors - near[node]) * normal.conj()).real * normal
 
@@ -51,10 +51,10 @@ def _meeting_points(
     return near + (a * c - b * c.conj()) / (a * a - np.abs(b) ** 2)
 
 
-def _join_aimed_arms(chains: Chains, width: float) -> Chains:
+def _join_aimed_arms(chains: Chains, width: float, longest_link: float) -> Chains:
     """Junctions that short links join are one, if all the other arms aim at one point."""
     points, sizes, ends = chains.points.copy(), np.diff(chains.offsets), chains.ends
-    is_link = chains.on_junction.all(axis=1) & (sizes <= 3 * width + 3)
+    is_link = chains.on_junction.all(axis=1) & (sizes <= longest_link)
     chain, side = np.nonzero(chains.on_junction)
     spots, spot = np.unique(points[ends[chain, side]], return_inverse=True)
     node = connect(spot[is_link[chain]].reshape(-1, 2), len(spots))[spot]
@@ -93,4 +93,6 @@ def _join_touching(chains: Chains) -> Chains:
 
 def untie(chains: Chains, width: float) -> Chains:
     """`width` is that of the strokes before thinning."""
-    return _join_touching(_join_aimed_arms(chains, width)) if chains.on_junction.any() else chains
+    chains = _join_touching(_join_aimed_arms(chains, width, 3 * width + 3))
+    # Junctions that are close together but distinct still have their dents.
+    return _join_aimed_arms(chains, width, 0)

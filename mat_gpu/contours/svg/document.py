@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 MAX_BYTES = 1 << 27
-MAX_ELEMENTS = 500_000
+MAX_ELEMENTS = 200_000
 _MAX_ENTITY_TEXT, _MAX_RULES_APPLIED = 1 << 24, 5_000_000
 _NAMESPACES = ("http://www.w3.org/2000/svg ", "http://www.w3.org/1999/xlink ")
 _SELECTOR = re.compile(r"(\*|[\w-]*)((?:[.#][\w-]+)*)")

@@ -9,10 +9,11 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import svgelements as svg
 
-from mat_gpu.contours.paths import FLATNESS, Paths, as_rows, offsets_of, run_indices
+from mat_gpu.contours.paths import FLATNESS, MAX_COORDINATE, Paths, as_rows, offsets_of, run_indices
 
 SHAPES = ("path", "line", "polyline", "polygon", "rect", "circle", "ellipse")
 _LENGTH = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?(px|pt|pc|mm|cm|in|em|%)?")
+MAX_CURVES = 500_000
 _MOST_HALVINGS = 7
 
 
@@ -68,12 +69,26 @@ def _path_data(element: Element, view: tuple[float, float]) -> str:
     return (f"M{x + rx},{y}" + "".join(f"{arc}{u},{v}" for u, v in corners)) * (min(rx, ry) > 0)
 
 
+class _BoundedPath(svg.Path):
+    def append(self, part: svg.PathSegment) -> None:
+        if len(self) > MAX_CURVES:
+            raise MemoryError
+        super().append(part)
+
+    def closed(self, relative: bool = False) -> None:
+        # A fresh subpath, or each further Z would search all the way back for its start.
+        super().closed(relative)
+        self.move(self.current_point)
+
+
 def _parse(data: str) -> svg.Path:
-    path, lexer = svg.Path(), svg.SVGLexicalParser()
+    path, lexer = _BoundedPath(), svg.SVGLexicalParser()
     try:
         lexer.parse(path, data)
         # Left to itself, the parser stops at the first oddity without a word.
         sound = lexer.pos == len(data) and (not path or isinstance(path[0], svg.Move))
+    except MemoryError:
+        raise ValueError("it has too many segments; simplify the drawing") from None
     except (ArithmeticError, AttributeError, TypeError, ValueError):
         sound = False
     if not sound:
@@ -106,7 +121,6 @@ def curves_of(element: Element, view: tuple[float, float], m: svg.Matrix) -> lis
             add([part.start, *handles, part.end], math.nan)
         elif not (isinstance(part, svg.Arc) and 0 < abs(part.sweep) < math.tau):
             add([part.start, part.end], 0)
-            opens = isinstance(part, svg.Close)
         elif keeps_circles and math.isclose(part.rx, part.ry, rel_tol=1e-6):
             add([part.start, part.end], math.degrees(part.sweep) * np.sign(m.determinant))
         else:
@@ -144,8 +158,8 @@ def _fit_arcs(control: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]
 def as_paths(shapes: Sequence[list[Curve]], page: tuple[int, int]) -> tuple[Paths, np.ndarray]:
     """Lines and arcs, and the shape that each belongs to."""
     table = np.array([curve for shape in shapes for curve in shape], complex).reshape(-1, 6)
-    if not np.isfinite(table[:, :4]).all():
-        raise ValueError("a coordinate is infinite")
+    if not (np.abs(table[:, :4]) <= MAX_COORDINATE).all():
+        raise ValueError(f"a coordinate is infinite or beyond {MAX_COORDINATE:,.0f} pixels")
     owner = np.repeat(np.arange(len(shapes)), [len(shape) for shape in shapes])
     control, sweeps, opens = table[:, :4], table[:, 4].real, table[:, 5] != 0
     # Steps of no length, such as a Z at the start point, go unless they are all of their contour.

@@ -106,6 +106,9 @@ def _centre_lines(brushes: list[Region], scene: Scene, shows: Callable | None) -
     scale = max(1, round(_BRUSH_RASTER / max(scene.page)))
     place = {shape: k for k, shape in enumerate(scene.shapes)}
     painter = np.full(np.multiply(scene.page, scale), -1, np.int32)
+    area = sum(np.prod(np.minimum(r.high - r.low, scene.page[::-1])) for r in brushes)
+    if area * scale**2 > _MAX_COMPARISONS / 2:
+        raise ValueError("it has too many long brush strokes; export the drawing as PNG")
     for region in brushes:
         corners = np.floor((np.array([region.low, region.high]) + 0.5) * scale)
         corners[1] += 1

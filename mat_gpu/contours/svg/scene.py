@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element
 import svgelements as svg
 
 from mat_gpu.contours.svg.document import MAX_ELEMENTS, RESAVE
-from mat_gpu.contours.svg.outlines import SHAPES, Curve, curves_of, length
+from mat_gpu.contours.svg.outlines import MAX_CURVES, SHAPES, Curve, curves_of, length
 from mat_gpu.limits import check_size
 
-_MAX_DEPTH, _MAX_CURVES, _MAX_TEXT = 100, 1_000_000, 1 << 26
+_MAX_DEPTH, _MAX_TEXT = 100, 1 << 26
 _INHERITED = {
     **{"fill": "black", "fill-opacity": "1", "fill-rule": "nonzero", "clip-rule": "nonzero"},
     **{"stroke": "none", "stroke-opacity": "1", "stroke-width": "1"},
@@ -133,7 +133,7 @@ class Scene:
         self._text += sum(map(len, element.attrib.values())) if element.tag != "image" else 0
         if at.depth > _MAX_DEPTH:
             raise _ElementError("its groups or clones are nested too deeply, or contain themselves")
-        if self._visits > MAX_ELEMENTS or self._curves > _MAX_CURVES or self._text > _MAX_TEXT:
+        if self._visits > MAX_ELEMENTS or self._curves > MAX_CURVES or self._text > _MAX_TEXT:
             raise _ElementError("with its clones, it is too large to read; simplify the drawing")
         if element.get("display") == "none":
             return
@@ -150,7 +150,7 @@ class Scene:
                 raise _ElementError(f"<{element.tag}{name}>: {cause}") from error
 
     def _enter(self, element: Element, at: _Context) -> _Context:
-        own = {k: v.strip() for k, v in element.items() if k in _INHERITED and v != "inherit"}
+        own = {k: v.strip()[:99] for k, v in element.items() if k in _INHERITED and v != "inherit"}
         at = at._replace(
             matrix=_transform(element) * at.matrix if "transform" in element.attrib else at.matrix,
             style=at.style | own,
@@ -190,6 +190,7 @@ class Scene:
             at = _enter_viewport(element, width, height, at)
         elif element.tag == "switch":
             # Illustrator offers its private copy first, and the drawing to everyone else.
+            self._visits += len(children)
             children = [c for c in children if "requiredExtensions" not in c.attrib][:1]
         for child in children:
             self._visit(child, at, out, inner)

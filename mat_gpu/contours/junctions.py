@@ -9,11 +9,9 @@ from mat_gpu.contours.paths import Paths, as_xy
 from mat_kernels.contours.crossings import find_crossings
 
 TYPES = ("T", "Y", "X", "arrow", "star")
-#: In pixels: the gap that a line may leave; the distance within which crossings are one; the least
-#: length of an arm; and the length over which its direction is taken.
-_GAP, _MERGE, _STUB, _ARM = 1.0, 2.0, 2.0, 6.0
-#: They grow with a page whose shorter side is longer than this, so enlarging loses no junction.
-_SIDE = 600
+#: In pixels before any resizing: the gap that a line may leave; the distance within which crossings
+#: are one; the least length of an arm; and the length over which its direction is taken.
+_GAP, _MERGE, _STUB, _ARM = 1.1, 2.0, 2.0, 6.0
 #: In degrees: how far from straight a T's bar may be, and the angle under which arms are one.
 _T_SLACK, _SAME_ARM = 20, 3
 _MAX_CROSSINGS = 5_000_000
@@ -108,7 +106,7 @@ def _angles_to_next(label: np.ndarray, direction: np.ndarray) -> np.ndarray:
 
 
 def find_junctions(drawing: Paths) -> Junctions:
-    scale = max(min(drawing.shape) / _SIDE, 1)
+    scale = drawing.zoom
     flat = dataclasses.replace(drawing, segments=drawing.segments / scale).flattened()
     travelled = np.concatenate([[0], np.cumsum(flat.lengths)])
     centres, label, contour, first, last = _passes(flat, travelled)

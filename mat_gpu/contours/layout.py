@@ -30,8 +30,10 @@ def check_finite(name: str, value: float) -> None:
 
 def resized(drawing: Drawing, size: Size, aspect: Aspect) -> Drawing:
     check_choice("aspect", aspect, get_args(Aspect))
+    if size is None:
+        return drawing
     old = np.array(drawing.shape[::-1])
-    if size is None or np.ndim(size) == 0:
+    if np.ndim(size) == 0:
         shape, down, across = Settings(size=size, aspect=aspect).resizing(*drawing.shape)  # type: ignore[arg-type]
         scale = np.array(shape[::-1]) / (across.length, down.length)
         shift = -scale * (across.start, down.start)
@@ -49,7 +51,9 @@ def resized(drawing: Drawing, size: Size, aspect: Aspect) -> Drawing:
     if aspect == "stretch" and scale[0] != scale[1]:
         drawing = drawing.flattened(FLATNESS / scale.max())
     segments = (drawing.segments + 0.5) * np.tile(scale, 2) + np.tile(shift, 2) - 0.5
-    return dataclasses.replace(drawing, segments=segments, shape=shape)
+    return dataclasses.replace(
+        drawing, segments=segments, shape=shape, zoom=drawing.zoom * float(scale.max())
+    )
 
 
 def rotated(drawing: Drawing, degrees: float) -> Drawing:

@@ -71,7 +71,7 @@ def load_variables(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(too_large)
     data = path.read_bytes()
-    if data.startswith((b"MATLAB 7.3", b"\x89HDF")):
+    if data.startswith((b"MATLAB 7.3", b"\x89HDF")) or data.startswith(b"\x89HDF", 512):
         raise ValueError(f"it is a MATLAB v7.3 (HDF5) file; {_RESAVE}")
     order = {b"IM": "<", b"MI": ">"}.get(data[_HEADER - 2 : _HEADER])
     if order is None:

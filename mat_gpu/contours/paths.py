@@ -78,6 +78,8 @@ class Paths:
     name: str = ""
     #: The file name of the photo behind the drawing, if known.
     photo: str = ""
+    #: How much the drawing has been enlarged, which must not open its junctions.
+    zoom: float = 1
 
     def __post_init__(self) -> None:
         for name, kind in (("segments", float), ("sweeps", float), ("offsets", int)):
@@ -87,6 +89,8 @@ class Paths:
         height, width = map(int, self.shape)
         check_size(height, width, "the page")
         object.__setattr__(self, "shape", (height, width))
+        if not 1e-6 <= self.zoom <= 1e6:
+            raise ValueError(f"zoom must be from a millionth to a million, not {self.zoom!r}")
         count, offsets = len(self.segments), self.offsets
         if self.segments.shape != (count, 4) or self.sweeps.shape != (count,):
             raise ValueError("segments need the shape (n, 4), and sweeps (n,)")

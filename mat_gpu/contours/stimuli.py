@@ -208,7 +208,7 @@ def split(
     check_positive("share", share, 0.5)
     check_width(width)
     radius = math.inf
-    if aperture is not False:  # a line's whole width stays inside
+    if aperture:  # a line's whole width stays inside
         radius = aperture_radius(drawing, None if aperture is True else aperture) - width / 2
     canvas = _Canvas(drawing, width, antialias, radius, unit)
     scores, reported = _scores(canvas, by, settings)

@@ -20,7 +20,9 @@ class ValueTable:
         self.path = path
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
-                reader = csv.reader(file, skipinitialspace=True)
+                delimiter = max(",;\t", key=file.readline().count)
+                file.seek(0)
+                reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
                 lines = [(reader.line_num, row) for row in reader if "".join(row).strip()]
         except (UnicodeDecodeError, csv.Error) as error:
             raise ValueError(f"{path} is not CSV in UTF-8 ({error}); save it so") from None
@@ -29,8 +31,8 @@ class ValueTable:
         self.unit = "segment" if "segment" in self.columns else "contour"
         if not {"drawing", self.unit} <= {*self.columns}:
             raise ValueError(
-                f"the first line of {path} must name the columns drawing, and contour or segment, "
-                f"with commas between them; it has {', '.join(header)[:80]!r}"
+                f"the first line of {path} must name the columns drawing, and contour or segment; "
+                f"it has {', '.join(header)[:80]!r}"
             )
         self._rows = collections.defaultdict(list)
         for line, cells in lines[1:]:

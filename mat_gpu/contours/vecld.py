@@ -87,7 +87,8 @@ def _drawing(record: np.void) -> Paths:
     photo = _text(record, "originalImage")
     name = _text(record, "matGpuName") or PureWindowsPath(photo).stem
     shape = round(float(size[1])), round(float(size[0]))
-    lines = Paths(rows, np.zeros(len(rows)), offsets_of(opens), shape, name, photo)
+    zoom = float(_numbers(record["matGpuZoom"], "its zoom").sum()) if "matGpuZoom" in fields else 0
+    lines = Paths(rows, np.zeros(len(rows)), offsets_of(opens), shape, name, photo, zoom or 1)
     arcs = record["matGpuArcs"] if "matGpuArcs" in fields else np.empty(0)
     is_usable = _numbers(arcs, "matGpuArcs").shape[1:] == (2,) and np.isfinite(arcs).all()
     return _with_arcs(lines, arcs) if is_usable and arcs.size else lines
@@ -125,6 +126,7 @@ def _record(drawing: Paths) -> dict[str, Any]:
         "numContours": float(len(flat)),
         "contours": cells,
         "matGpuVersion": float(FORMAT_VERSION),
+        "matGpuZoom": float(drawing.zoom),
         "matGpuName": drawing.name,
         # The toolbox knows only lines. For each true segment: the rows it became, and its sweep.
         "matGpuArcs": arcs,

@@ -93,9 +93,9 @@ def test_split_takes_a_column_added_to_the_measured_table(folder):
 @pytest.mark.parametrize(
     ("text", "status", "cause"),
     [
-        ("drawing;contour;v\nx;0;1\n", 2, "with commas"),
+        ("My ratings\ndrawing,contour,v\n", 2, "it has 'My ratings'"),
         ("drawing,contour,v\nx,0,0,5\n", 2, "line 2 of v.csv has 4 cells"),
-        ('drawing,contour,v\nx,0,"0,5"\nx,1,1\n', 1, "line 2 of v.csv has '0,5'"),
+        ("drawing;contour;v\nx;0;0,5\nx;1;1\n", 1, "line 2 of v.csv has '0,5'"),
         ("drawing,contour,v\nx,1,1\nx,2,1\n", 1, "numbered from 0 to 1"),
         ("drawing,contour,w\nx,0,1\n", 2, "neither a measure nor a column"),
     ],

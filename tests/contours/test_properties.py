@@ -79,9 +79,12 @@ def test_every_crossing_of_a_grid_is_found():
     assert set(found.types) == {"X"} and not len(rounded_rectangle().junctions)
 
 
-def test_enlarging_keeps_the_junctions():
-    drawing = scene(count=80, shape=(600, 800))
-    assert drawing.resized(1500).junctions.types.tolist() == drawing.junctions.types.tolist() != []
+@pytest.mark.parametrize(("size", "name"), [(600, "x.svg"), (75, "x.mat")])
+def test_resizing_keeps_the_junctions_also_in_a_file(tmp_path, size, name):
+    scene().resized(size).save(tmp_path / name)
+    before, after = scene().junctions, mg.read_contours(tmp_path / name)[0].junctions
+    assert after.types.tolist() == before.types.tolist() != []
+    np.testing.assert_allclose(after.positions + 0.5, (before.positions + 0.5) * size / 150)
 
 
 def test_distance_to_a_junction_runs_along_the_contour():

@@ -150,4 +150,5 @@ def read_svg(path: Path) -> Paths:
         )
     if not len(drawing) and sum(not _is_backdrop(region, scene.page) for region in fills):
         raise ValueError("its shapes are hidden, or white on white; give them a stroke")
-    return dataclasses.replace(drawing, name=path.stem, photo=root.get("data-photo", ""))
+    zoom = float(root.get("data-zoom", 1)) if version else 1
+    return dataclasses.replace(drawing, name=path.stem, photo=root.get("data-photo", ""), zoom=zoom)

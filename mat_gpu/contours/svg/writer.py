@@ -1,6 +1,6 @@
 """Contours as an SVG file: a path for each, of lines and true arcs."""
 
-from xml.sax.saxutils import escape, quoteattr
+from html import escape
 
 import numpy as np
 
@@ -33,12 +33,13 @@ def svg_bytes(
     check_width(width)
     commands, (rows, columns) = _commands(drawing), drawing.shape
     ink, paper = ("#fff", "#000") if light else ("#000", "#fff")
-    photo = f" data-photo={quoteattr(printable(drawing.photo))}" if drawing.photo else ""
+    photo = f' data-photo="{escape(printable(drawing.photo))}"' if drawing.photo else ""
     paths = zip(drawing.offsets[:-1], drawing.offsets[1:], drawing.closed, strict=True)
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{columns}" height="{rows}" '
-        f'viewBox="0 0 {columns} {rows}" data-mat-gpu-version="{FORMAT_VERSION}"{photo}>',
+        f'viewBox="0 0 {columns} {rows}" data-mat-gpu-version="{FORMAT_VERSION}"{photo} '
+        f'data-zoom="{drawing.zoom:.12g}">',
         f"<title>{escape(printable(drawing.name))}</title>",
         f'<rect width="{columns}" height="{rows}" fill="{paper}"/>',
         f'<g fill="none" stroke="{ink}" stroke-width="{width:g}" stroke-linejoin="round" '

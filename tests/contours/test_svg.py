@@ -156,6 +156,9 @@ def test_fills_hide_what_is_behind_them_and_clips_cut(read):
 def test_silhouettes_give_outlines_and_brush_strokes_centre_lines(read):
     solid = read('<rect x="10" y="10" width="60" height="60"/><circle cx="40" cy="40" r="9" fill="#FFF"/>', style="")  # noqa: E501  # fmt: skip
     assert solid.contour_lengths == pytest.approx([240, 18 * np.pi])
+    assert read('<path d="M10,10h30v40"/>', style="").contour_lengths == pytest.approx([120])
+    ring = read('<path d="M10,10h61v61h-61z m1,1h59v59h-59z" fill-rule="evenodd"/>', style="")
+    assert ring.contour_lengths == pytest.approx([240], rel=0.01)  # thinning cuts corners
     brush = read('<path d="M10,49.5H110v1H10Z"/>', style="")
     assert len(brush) == 1 and brush.segments[0] == pytest.approx([10, 50, 110, 50], abs=0.7)
 

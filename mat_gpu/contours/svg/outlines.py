@@ -129,6 +129,18 @@ def curves_of(element: Element, view: tuple[float, float], m: svg.Matrix) -> lis
     return curves
 
 
+def closed(curves: list[Curve]) -> list[Curve]:
+    """With a line from each subpath's end to its start, as a fill has."""
+    result: list[Curve] = []
+    for curve, following in zip(curves, [*curves[1:], None], strict=False):
+        result.append(curve)
+        if curve.opens:
+            start = curve.start
+        if following is None or following.opens:
+            result.append(Curve(curve.end, curve.end, start, start, 0, False))
+    return result
+
+
 def _bezier(control: np.ndarray, t: np.ndarray) -> np.ndarray:
     a, b, c, d = control.T
     return a * (1 - t) ** 3 + 3 * (b * (1 - t) + c * t) * t * (1 - t) + d * t**3

@@ -1,5 +1,6 @@
 """Which points lie inside SVG's filled shapes."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from mat_kernels.contours.winding import add_windings
 #: A point this near an outline counts as on it, so that shapes with a common side both keep it.
 _ON_OUTLINE = 0.05
 _MAX_WORK = 4e9
+_SAMPLES, _GOLDEN = 20_000, (5**0.5 - 1) / 2
 
 
 class Region:
@@ -25,11 +27,14 @@ class Region:
         self.edges = np.concatenate([outline.segments[offsets[0] : offsets[-1]], closing])
         corners = self.edges.reshape(-1, 2)
         self.low, self.high = corners.min(axis=0), corners.max(axis=0)
-        self._work = 0
+        self._work, self._has_parts = 0, last > first + 1
 
-    @property
+    @functools.cached_property
     def area(self) -> float:
-        """Holes count against it if they run the other way round, as editors write them."""
+        if self.shape.even_odd and self._has_parts:  # holes may then run either way round
+            k, (width, height) = np.arange(_SAMPLES) + 0.5, self.high - self.low
+            points = complex(*self.low) + width * (k * _GOLDEN % 1) + 1j * height * k / _SAMPLES
+            return float(self.contains(points).mean() * width * height)
         x1, y1, x2, y2 = self.edges.T
         return abs(float(x1 @ y2 - x2 @ y1)) / 2
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import svgelements as svg
 
 from mat_gpu.contours.svg.document import MAX_ELEMENTS, RESAVE
-from mat_gpu.contours.svg.outlines import MAX_CURVES, SHAPES, Curve, curves_of, length
+from mat_gpu.contours.svg.outlines import MAX_CURVES, SHAPES, Curve, closed, curves_of, length
 from mat_gpu.limits import check_size
 
 _MAX_DEPTH, _MAX_TEXT = 100, 1 << 26
@@ -205,6 +205,7 @@ class Scene:
         ):
             return
         curves = curves_of(element, at.view, at.matrix)
+        curves = curves if stroke else closed(curves)
         self._curves += len(curves)
         solid = re.fullmatch(r"#\w{6}", fill or "") is not None
         opaque = solid and at.opacity * _amount(style["fill-opacity"]) > 0.99

@@ -106,6 +106,9 @@ def _centre_lines(brushes: list[Region], scene: Scene, shows: Callable | None) -
     scale = max(1, round(_BRUSH_RASTER / max(scene.page)))
     place = {shape: k for k, shape in enumerate(scene.shapes)}
     painter = np.full(np.multiply(scene.page, scale), -1, np.int32)
+    area = sum(np.prod(np.minimum(r.high - r.low, scene.page[::-1])) for r in brushes)
+    if area * scale**2 > _MAX_COMPARISONS / 2:
+        raise ValueError("it has too many long brush strokes; export the drawing as PNG")
     for region in brushes:
         corners = np.floor((np.array([region.low, region.high]) + 0.5) * scale)
         corners[1] += 1
@@ -147,4 +150,5 @@ def read_svg(path: Path) -> Paths:
         )
     if not len(drawing) and sum(not _is_backdrop(region, scene.page) for region in fills):
         raise ValueError("its shapes are hidden, or white on white; give them a stroke")
-    return dataclasses.replace(drawing, name=path.stem, photo=root.get("data-photo", ""))
+    zoom = float(root.get("data-zoom", 1)) if version else 1
+    return dataclasses.replace(drawing, name=path.stem, photo=root.get("data-photo", ""), zoom=zoom)

@@ -8,6 +8,7 @@ from tests.conftest import pytest_runtest_setup, python, shared  # noqa: F401
 #: case -> contender -> seconds an item
 timings = collections.defaultdict(dict)
 units = {}
+notes = []
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +31,12 @@ def clock(benchmark):
     return run
 
 
+@pytest.fixture
+def note():
+    """Adds a line below the closing table, for a figure that is no time an item."""
+    return notes.append
+
+
 def duration(seconds):
     for unit in ("s", "ms", "us"):
         if seconds >= 1:
@@ -50,4 +57,6 @@ def pytest_terminal_summary(terminalreporter):
         if peers:
             peer = min(peers, key=peers.get)
             line += f" {duration(peers[peer]):>8} {peers[peer] / ours:6.2f}x  {peer}"
+        terminalreporter.line(line)
+    for line in notes:
         terminalreporter.line(line)

@@ -1,6 +1,7 @@
 """Checkpoint files: tensors and plain data, which load without running code."""
 
 import dataclasses
+import errno
 import os
 import pickle
 from pathlib import Path
@@ -40,7 +41,9 @@ def load_tensors(path: PathLike, mmap: bool = False) -> Any:
             f"{path} is not a torch file of tensors and plain data alone; "
             "if you trust it, load it yourself and save its state_dict"
         ) from None
-    except (RuntimeError, EOFError, KeyError, IndexError) as error:
+    except (RuntimeError, EOFError, KeyError, IndexError, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:  # a seek before the start
+            raise
         raise ValueError(f"{path} is not a whole torch file: {error}") from None
 
 

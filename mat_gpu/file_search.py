@@ -11,7 +11,7 @@ from mat_gpu.image_files import is_image
 
 FIGURE_SUFFIX = ".scores.png"
 #: A file with one of these names is meant as an image, so failing to read it is an error.
-_IMAGE_SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jp2|jpe?g|p[bgp]m|png|tiff?|webp)", re.I)
+IMAGE_SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jp2|jpe?g|p[bgp]m|png|tiff?|webp)", re.I)
 
 
 class Search(NamedTuple):
@@ -57,7 +57,7 @@ def find_images(inputs: Sequence[Path], skip: Path, vectors: bool = False) -> Se
         for file in _walk(path, skip.resolve()):
             if file.name.endswith(FIGURE_SUFFIX):
                 continue
-            by_name = _IMAGE_SUFFIX.fullmatch(file.suffix) or (vectors and is_vector_file(file))
+            by_name = IMAGE_SUFFIX.fullmatch(file.suffix) or (vectors and is_vector_file(file))
             if by_name or (file.is_file() and is_image(file)):
                 images.add(file)
             else:

@@ -25,6 +25,13 @@ class ImageError(ValueError):
         return f"{os.fspath(self.path)}: {self.cause}"
 
 
+def cause_of(error: Exception) -> str:
+    """Why a file failed, without its path."""
+    if isinstance(error, MemoryError):
+        return "out of memory; pass --size, or fewer --threads"
+    return getattr(error, "cause", None) or getattr(error, "strerror", None) or str(error)
+
+
 def _deep_grey(image: Image.Image) -> np.ndarray:
     """16-bit, 32-bit and float pixels, which Pillow's own conversions would clip at 255."""
     values = np.asarray(image)

@@ -1,6 +1,5 @@
 """Scoring many image files into a folder of results."""
 
-import contextlib
 import dataclasses
 import errno
 import itertools
@@ -12,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mat_gpu.drawing.detect import looks_like_drawing
 from mat_gpu.drawing.ink import read_drawing
 from mat_gpu.drawing.photo import line_drawing
 from mat_gpu.drawing_files import Inputs
 from mat_gpu.file_search import FIGURE_SUFFIX
-from mat_gpu.image_files import ImageError, read_image, read_pixels
+from mat_gpu.image_files import cause_of, read_image
 from mat_gpu.medial.scores import ContourScores, contour_scores
 from mat_gpu.plotting import DPI, plot, used_part
 from mat_gpu.result_files import load_notes, replacing, save_scores
@@ -25,7 +23,6 @@ from mat_gpu.settings import Settings
 from mat_gpu.text import printable
 from mat_gpu.threads import get_threads, run_threaded
 
-_VOTERS, _VOTER_PIXELS = 15, 1500
 #: A thread brings a GPU up to this many files, or pixels, at a time.
 _GPU_FILES, _GPU_PIXELS = 64, 1 << 23
 _matplotlib_lock = threading.Lock()
@@ -36,27 +33,6 @@ class Outcome(NamedTuple):
     #: Why there is no result, or None.
     failure: str | None = None
     blank: bool = False
-
-
-def vote_on_kind(images: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """Of some evenly spread files, those that look like drawings and those like photos."""
-    chosen = np.linspace(0, len(images) - 1, min(len(images), _VOTERS), dtype=int)
-    votes: dict[Path, bool | None] = {images[k]: None for k in chosen}
-
-    def vote(image: Path) -> None:
-        with contextlib.suppress(ImageError, OSError):  # reported when the file's turn comes
-            pixels = read_pixels(image)
-            step = -(-min(pixels.shape[:2]) // _VOTER_PIXELS)
-            votes[image] = looks_like_drawing(pixels[::step, ::step], channel_axis=-1)
-
-    run_threaded(vote, list(votes))
-    return [p for p in votes if votes[p] is True], [p for p in votes if votes[p] is False]
-
-
-def cause_of(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "out of memory; pass --size, or fewer --threads"
-    return getattr(error, "cause", None) or getattr(error, "strerror", None) or str(error)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -36,7 +36,7 @@ def shared():
     return folder
 
 
-def _environment(changes):
+def environment_with(changes):
     return (
         os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "kernels")])} | changes
     )
@@ -49,7 +49,7 @@ def python():
     def run(*args, cwd=ROOT, **environment):
         done = subprocess.run(
             [sys.executable, *map(str, args)],
-            env=_environment(environment),
+            env=environment_with(environment),
             cwd=cwd,
             capture_output=True,
             text=True,
@@ -69,7 +69,7 @@ def start():
     def start_one(*args, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         command = [sys.executable, *map(str, args)]
-        processes.append(subprocess.Popen(command, env=_environment({}), **pipes, **options))
+        processes.append(subprocess.Popen(command, env=environment_with({}), **pipes, **options))
         return processes[-1]
 
     yield start_one

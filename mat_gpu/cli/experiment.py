@@ -9,6 +9,7 @@ import typer
 
 from mat_gpu.channel_names import needs_photos, three_channels
 from mat_gpu.cli import network_inputs as shared
+from mat_gpu.cli.inputs import Kind
 from mat_gpu.cli.network_inputs import say_once
 from mat_gpu.cli.options import option, with_settings
 from mat_gpu.medial.scores import MEASURES
@@ -17,7 +18,7 @@ from mat_gpu.store.layouts import AmbiguousSplit, find_source
 from mat_gpu.store.plan import read_plan
 from mat_gpu.training.experiments import conditions as named
 from mat_gpu.training.experiments.notebook import RESULTS, Notebook
-from mat_gpu.training.experiments.recipes import HEAD_EPOCHS, default_recipe
+from mat_gpu.training.experiments.recipes import HEAD_EPOCHS, PHOTO_SIZE, default_look
 from mat_gpu.training.options import Curve, Head, Look, Paper, Regime, Training, default_batch_size
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def classify(
         int | None, option("Repeats: 1 of cross-validation, or 5 on a split.", min=1)
     ] = None,
     cache: Annotated[Path | None, option("Folder for features; by default in the output.")] = None,
-    drawings: shared.Drawings = None,
+    drawings: Kind = None,
     device: shared.Device = "auto",
     workers: shared.Workers = None,
     model: shared.Model = _PAPER.model,
@@ -91,8 +92,13 @@ def classify(
             mixed_precision=mixed_precision,
         )
         images, held_out = _open(data, test, settings, drawings)
-        look = default_recipe([images, held_out or images], training)
-        given = {"line_width": line_width, "paper": paper, "curve": curve, "smoothing": smoothing}
+        look = default_look(training, images.settings)
+        given: dict[str, Any] = {
+            "line_width": line_width,
+            "paper": paper,
+            "curve": curve,
+            "smoothing": smoothing,
+        }
         look = dataclasses.replace(look, **{k: v for k, v in given.items() if v is not None})
         repeats = seeds or (1 if held_out is None else _TRIALS)
         machine = (chosen, shared.count_workers(workers, chosen), cache or output / "cache")
@@ -135,6 +141,8 @@ def _open(
         except AmbiguousSplit:
             test = data
     images = shared.open_images(data, ("train",), settings, drawings, DEFAULTS)
+    if images.has_photos and settings.size is None:  # their drawings depend on their size
+        images.settings = settings.replace(**PHOTO_SIZE)
     if test is None:
         return images, None
     # Places365's test split has no labels, and MIT67 has no validation split.

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mat_gpu.cli.console import announcing_compilation, fail, say, tracking
+from mat_gpu.cli.console import say, tracking
+from mat_gpu.cli.inputs import Threads, running
 from mat_gpu.cli.options import option
 from mat_gpu.settings import Settings, check_choice
 from mat_gpu.text import printable
@@ -24,26 +25,24 @@ def edges(
     maps: Annotated[
         list[Path] | None, option("A folder of a detector's edge maps, named as the photos are.")
     ] = None,
+    threads: Threads = None,
 ) -> None:
     """Precision and recall of each detector against human drawings (the paper's Fig. 3D)."""
-    try:
+    with running(threads):
         detectors = _choose(conditions, edge_model, maps or [])
         train, test = experiment.find_pairs(data)
         notebook = experiment.open_notebook(output, [*train, *test])
-        with announcing_compilation():
-            for detector in detectors:
-                images = len(detector.scales) * len(train) + len(test)
-                with tracking(images, f"{printable(detector.name)}: ") as advance:
-                    found = experiment.evaluate_detector(notebook, detector, train, test, advance)
-                print(
-                    f"{printable(found.condition):20} F {found.mean:.3f} +- {found.std:.3f} at "
-                    f"scale {found.scale:g} and {found.threshold:.2f} x the default thresholds; "
-                    f"the curve's best is {found.best:.3f}",
-                    flush=True,
-                )
-                experiment.write_report(notebook)
-    except (ModuleNotFoundError, OSError, ValueError) as error:
-        fail(error)
+        for detector in detectors:
+            images = len(detector.scales) * len(train) + len(test)
+            with tracking(images, f"{printable(detector.name)}: ") as advance:
+                found = experiment.evaluate_detector(notebook, detector, train, test, advance)
+            print(
+                f"{printable(found.condition):20} F {found.mean:.3f} +- {found.std:.3f} at "
+                f"scale {found.scale:g} and {found.threshold:.2f} x the default thresholds; "
+                f"the curve's best is {found.best:.3f}",
+                flush=True,
+            )
+            experiment.write_report(notebook)
     say(f"F on the {len(test)} test images is in {output / RESULTS}")
 
 

@@ -12,12 +12,14 @@ from typing import Annotated
 import typer
 from PIL import Image
 
-from mat_gpu.cli.console import announcing_compilation, fail, progress_bar, say
+from mat_gpu.cli.console import announce_kind, announcing_compilation, fail, progress_bar, say
 from mat_gpu.cli.options import option
 from mat_gpu.devices import DeviceError
+from mat_gpu.drawing.detect import vote_on_kind
 from mat_gpu.drawing_files import Inputs, find_inputs
-from mat_gpu.score_files import cause_of, vote_on_kind
-from mat_gpu.threads import run_threaded, set_threads
+from mat_gpu.image_files import cause_of, read_pixels
+from mat_gpu.store.ranks import current_rank
+from mat_gpu.threads import get_threads, run_threaded, set_threads
 
 INPUT_HELP = "Images, SVG and vecLD .mat files, and folders of them."
 InputPaths = Annotated[list[Path], typer.Argument(help=INPUT_HELP, metavar="INPUT")]
@@ -35,16 +37,18 @@ Seed = Annotated[int, option("Of everything random.", min=0)]
 
 
 @contextlib.contextmanager
-def running(threads: int | None) -> Iterator[None]:
+def running(threads: int | None = None) -> Iterator[None]:
     """A fault that is not one input's own ends the command with its cause."""
     # Our own size limit is checked next, and a title in another script is no cause for alarm.
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     warnings.filterwarnings("ignore", "Glyph .* missing from")
     try:
-        set_threads(threads)
+        # Ranks on one machine share its cores.
+        cores = max(get_threads() // current_rank().local_total, 1)
+        set_threads(cores if threads is None else threads)
         with announcing_compilation():
             yield
-    except (DeviceError, OSError, ValueError) as error:
+    except (DeviceError, ModuleNotFoundError, OSError, ValueError) as error:
         fail(error)
 
 
@@ -64,16 +68,7 @@ def are_drawings(found: Inputs, given: bool | None) -> bool:
     images = [item for item in found.items if not found.is_vector(item)]
     if given is not None or not images:
         return given is not False
-    for_drawings, for_photos = vote_on_kind(images)
-    # A drawing taken for a photo gets double lines; a photo taken for a drawing may get none.
-    drawings = len(for_drawings) > len(for_photos)
-    kind, other = ("drawings", "photos") if drawings else ("photos", "drawings")
-    say(f"Treating the inputs as {kind}; pass --{other} if that is wrong.")
-    dissent = for_photos if drawings else for_drawings
-    if dissent:
-        judged = len(for_drawings) + len(for_photos)
-        say(f"Of {judged} files judged, {len(dissent)} looked like {other}: {dissent[0]}", "yellow")
-    return drawings
+    return announce_kind(*vote_on_kind(images, read_pixels))
 
 
 def check_targets(targets: Iterable[Path], sources: Iterable[Path], overwrite: bool) -> None:

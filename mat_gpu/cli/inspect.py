@@ -1,7 +1,6 @@
 """`mat-gpu inspect`."""
 
 import dataclasses
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,8 @@ import numpy as np
 import typer
 from rich.filesize import decimal
 
-from mat_gpu.cli.console import announcing_compilation, fail, say, tracking
+from mat_gpu.cli.console import say, tracking
+from mat_gpu.cli.inputs import running
 from mat_gpu.cli.options import option
 from mat_gpu.result_files import replacing
 from mat_gpu.store.contact_sheet import contact_sheet
@@ -31,21 +31,20 @@ def inspect(
     everything: Annotated[bool, option("List every class and failed file.", "--all")] = False,
 ) -> None:
     """Describe and verify a store. The exit status is 1 if it is unfinished or damaged."""
-    warnings.filterwarnings("ignore", "Glyph .* missing from")
-    try:
-        opened = Store(store)
-        _describe(opened, None if everything else _FEW)
-        if checksums:
-            _verify(opened)
+    with running():
+        try:
+            opened = Store(store)
+            _describe(opened, None if everything else _FEW)
+            if checksums:
+                _verify(opened)
+            figure = contact_sheet(opened)
+        except StoreError as error:
+            say(f"error: {error}", "red")
+            raise typer.Exit(1) from None
         sheet = sheet or Path(f"{opened.folder.resolve().name}.sheet.png")
-        with announcing_compilation(), replacing(sheet) as scratch:
-            contact_sheet(opened).savefig(scratch, format=sheet.suffix[1:] or "png", dpi=100)
+        with replacing(sheet) as scratch:
+            figure.savefig(scratch, format=sheet.suffix[1:] or "png", dpi=100)
         print(f"contact sheet: {printable(sheet)}")
-    except StoreError as error:
-        say(f"error: {error}", "red")
-        raise typer.Exit(1) from None
-    except (OSError, ValueError) as error:
-        fail(error)
 
 
 def _verify(store: Store) -> None:

@@ -1,23 +1,20 @@
 """What `train`, `evaluate`, `predict` and `experiment` share: their data, and their failures."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from PIL import Image
-
-from mat_gpu.cli.console import announce_kind, announcing_compilation, fail, say, tracking
+from mat_gpu.cli.console import announce_kind, fail, say, tracking
+from mat_gpu.cli.inputs import running
 from mat_gpu.cli.options import DEVICE_HELP, option
-from mat_gpu.devices import DeviceError
 from mat_gpu.extras import needing
 from mat_gpu.settings import Settings
 from mat_gpu.store.layouts import AmbiguousSplit, find_source
 from mat_gpu.store.plan import read_plan
 from mat_gpu.store.ranks import current_rank
 from mat_gpu.store.sources import Source
-from mat_gpu.threads import get_threads, set_threads
+from mat_gpu.threads import get_threads
 
 if TYPE_CHECKING:
     from mat_gpu.training.data import ImageSet
@@ -25,9 +22,6 @@ if TYPE_CHECKING:
 Device = Annotated[str, option(DEVICE_HELP)]
 Workers = Annotated[
     int | None, option("Processes that read images; by default some for a GPU.", min=0)
-]
-Drawings = Annotated[
-    bool | None, option("What image files are; guessed if not given.", "--drawings/--photos")
 ]
 Model = Annotated[str, option("Any name that timm knows.", panel="Network")]
 Weights = Annotated[str, option("imagenet, random, or a file.", panel="Network")]
@@ -49,25 +43,19 @@ def tracking_once(total: int, title: str) -> Any:
 @contextlib.contextmanager
 def on_device(name: str) -> Iterator[Any]:
     """The torch device, with this rank in its team, and errors turned into messages."""
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit comes first
-    try:
+    with running():
         with needing("torch"):
             import tensorboard  # noqa: F401
             import timm  # noqa: F401
             import torch
-    except ModuleNotFoundError as error:
-        fail(error)
-    from mat_gpu.training import team
+        from mat_gpu.training import team
 
-    try:
-        set_threads(max(get_threads() // current_rank().local_total, 1))
         device = team.choose_device(name)
-        with team.joined(device), announcing_compilation():
-            yield device
-    except (MemoryError, torch.OutOfMemoryError):
-        fail("out of memory; lower --batch-size")
-    except (DeviceError, ModuleNotFoundError, OSError, ValueError) as error:
-        fail(error)
+        try:
+            with team.joined(device):
+                yield device
+        except (MemoryError, torch.OutOfMemoryError):
+            fail("out of memory; lower --batch-size")
 
 
 def count_workers(asked: int | None, device: Any) -> int:

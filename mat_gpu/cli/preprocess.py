@@ -2,17 +2,17 @@
 
 import collections
 import time
-import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from PIL import Image
 from rich.filesize import decimal
 
-from mat_gpu.cli.console import announce_kind, announcing_compilation, fail, say, tracking
+from mat_gpu.cli.console import announce_kind, fail, say, tracking
+from mat_gpu.cli.inputs import Kind, running
 from mat_gpu.cli.options import DEVICE_HELP, option, with_settings
-from mat_gpu.devices import DeviceError, resolve_device
+from mat_gpu.devices import resolve_device
+from mat_gpu.image_files import cause_of
 from mat_gpu.settings import STORE_DEFAULTS, Settings
 from mat_gpu.store.job import SHARD_SIZE, Job
 from mat_gpu.store.layouts import Split, find_source
@@ -21,7 +21,6 @@ from mat_gpu.store.ranks import current_rank
 from mat_gpu.store.reader import Store, finished_shards
 from mat_gpu.store.shards import Entry
 from mat_gpu.store.sources import Source
-from mat_gpu.threads import get_threads, set_threads
 
 _FAILURES_SHOWN = 10
 
@@ -34,9 +33,7 @@ def preprocess(
     file_list: Annotated[
         Path | None, option("The images to take: a path a line, and perhaps a label.", "--list")
     ] = None,
-    drawings: Annotated[
-        bool | None, option("What the images are; guessed if not given.", "--drawings/--photos")
-    ] = None,
+    drawings: Kind = None,
     shard_size: Annotated[int, option("Images in a shard.", min=1)] = SHARD_SIZE,
     device: Annotated[str, option(DEVICE_HELP)] = "auto",
     decoder: Annotated[
@@ -47,34 +44,29 @@ def preprocess(
     settings: Settings,
 ) -> None:
     """Score a data set into a store. Run it again to resume, or under torchrun or srun to share."""
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit comes first
     rank = current_rank()
-    try:
-        set_threads(max(get_threads() // rank.local_total, 1) if threads is None else threads)
+    with running(threads):
         device = resolve_device(device, rank.local_number)
         if decoder == "nvjpeg" and (device == "cpu" or drawings):
             fail("--decoder nvjpeg is for photos on a GPU")
         found = find_source(source, split, file_list)
-        with announcing_compilation():
-            if rank.number == 0:
-                say(found.summary())
-            job = Job(
-                found,
-                store,
-                drawings=_guess_drawings(found, store) if drawings is None else drawings,
-                settings=settings,
-                shard_size=shard_size,
-                device=device,
-                decoder=decoder,
-                rank=rank,
-            )
+        if rank.number == 0:
+            say(found.summary())
+        job = Job(
+            found,
+            store,
+            drawings=_guess_drawings(found, store) if drawings is None else drawings,
+            settings=settings,
+            shard_size=shard_size,
+            device=device,
+            decoder=decoder,
+            rank=rank,
+        )
+        try:
             _run(job, device)
-    except (DeviceError, ValueError) as error:
-        fail(error)
-    except MemoryError:
-        fail("out of memory; run the command again with fewer --threads")
-    except OSError as error:
-        fail(f"{error}. Finished shards are kept; the same command goes on from them")
+        except (MemoryError, OSError) as error:
+            cause = cause_of(error) if isinstance(error, MemoryError) else error
+            fail(f"{cause}. Finished shards are kept; the same command goes on from them")
 
 
 def _guess_drawings(source: Source, store: Path) -> bool:

@@ -7,6 +7,7 @@ import typer
 
 from mat_gpu.channel_names import check_channels, three_channels
 from mat_gpu.cli import network_inputs as shared
+from mat_gpu.cli.inputs import Kind
 from mat_gpu.cli.network_inputs import say_once
 from mat_gpu.cli.options import option, with_settings
 from mat_gpu.medial.scores import DEFAULT_CHANNELS
@@ -24,7 +25,7 @@ def train(
     channels: Annotated[
         str, option("Three of contour, the measures and the controls; or photos.")
     ] = "+".join(DEFAULT_CHANNELS),
-    drawings: shared.Drawings = None,
+    drawings: Kind = None,
     device: shared.Device = "auto",
     workers: shared.Workers = None,
     model: shared.Model = _PAPER.model,

@@ -17,7 +17,7 @@ from mat_gpu.threads import Item, run_threaded
 
 #: More grain than this is a texture, such as foliage.
 _ROUGHEST_PAPER = 0.05
-_VOTERS, _VOTER_PIXELS = 15, 1500
+VOTERS, _VOTER_PIXELS = 15, 1500
 
 
 def looks_like_drawing(picture: Array, *, channel_axis: ChannelAxis = "auto") -> bool | None:
@@ -53,7 +53,7 @@ def vote_on_kind(
     images: Sequence[Item], read: Callable[[Item], np.ndarray]
 ) -> tuple[list[Item], list[Item]]:
     """Of some evenly spread images, those that look like drawings and those like photos."""
-    chosen = np.linspace(0, len(images) - 1, min(len(images), _VOTERS), dtype=int)
+    chosen = np.linspace(0, len(images) - 1, min(len(images), VOTERS), dtype=int)
     votes: dict[Item, bool | None] = {images[k]: None for k in chosen}
 
     def vote(image: Item) -> None:

@@ -33,11 +33,15 @@ def canny(grey: np.ndarray, settings: Settings) -> np.ndarray:
 @functools.lru_cache(maxsize=2)
 def _forest(path: str, changed: int) -> Any:
     with needing("forest"):
-        from cv2 import error, ximgproc
+        from cv2 import FILE_STORAGE_READ, FileStorage, error, ximgproc
 
     try:
+        # Given any other YAML file, OpenCV divides by zero and takes the process down.
+        file = FileStorage(path, FILE_STORAGE_READ)
+        if file.getNode("childs").empty() or not file.getNode("options").isMap():
+            raise ValueError("it has no trees")
         return ximgproc.createStructuredEdgeDetection(path)
-    except (error, SystemError) as cause:
+    except (error, SystemError, ValueError) as cause:
         raise ValueError(f"{path} is not a structured forest for OpenCV: {cause}") from None
 
 

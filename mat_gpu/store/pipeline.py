@@ -14,7 +14,7 @@ import numpy as np
 from mat_gpu.arrays import HOST, Array, TorchMemory, concatenate, is_tensor, stack
 from mat_gpu.devices import choose_worker
 from mat_gpu.drawing.photo import line_drawing
-from mat_gpu.image_files import ImageError
+from mat_gpu.image_files import ImageError, cause_of
 from mat_gpu.medial.scores import contour_scores
 from mat_gpu.store.decoding import decode_jpegs, plain_jpeg_size
 from mat_gpu.store.plan import Plan
@@ -87,7 +87,7 @@ class Pipeline:
                 resized = self.settings.resizing(*size)[0]  # over the limit fails this file alone
                 sizes.append(max(size[0] * size[1], resized[0] * resized[1]))
             except ValueError as error:
-                item.content = getattr(error, "cause", str(error))
+                item.content = cause_of(error)
             items.append(item)
         if sizes:
             self._pixels = sum(sizes) // len(sizes)

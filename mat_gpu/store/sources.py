@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from mat_gpu.contours.model import Contours
 from mat_gpu.contours.sources import is_vector_file
-from mat_gpu.drawing.detect import vote_on_kind
+from mat_gpu.drawing.detect import VOTERS, vote_on_kind
 from mat_gpu.drawing.ink import as_ink
 from mat_gpu.image_files import ImageError, as_photo, decode_pixels
 from mat_gpu.settings import Settings
@@ -30,7 +30,6 @@ _FILE_FAULTS = {
     errno.ELOOP: "it is a link to itself",
 }
 _MOST_BYTES = 1 << 30
-_VOTERS = 15
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -128,7 +127,7 @@ class Source:
 
     def vote_on_kind(self) -> tuple[list[str], list[str]]:
         """Of some evenly spread images, those that look like drawings and those like photos."""
-        sample = self.sample(_VOTERS)
+        sample = self.sample(VOTERS)
         rasters = [k for k in sample if not self.is_vector(k)]
         drawings, photos = vote_on_kind(
             rasters, lambda k: decode_pixels(io.BytesIO(self.read(k)), "")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mat_gpu.contours.model import Contours
 from mat_gpu.contours.sources import is_vector_file, read_contours
 from mat_gpu.contours.vecld import NoDrawingsError
-from mat_gpu.file_search import _IMAGE_SUFFIX, FIGURE_SUFFIX
+from mat_gpu.file_search import FIGURE_SUFFIX, IMAGE_SUFFIX
 from mat_gpu.image_files import ImageError, is_image
 
 _OFFSET_BITS = 48
@@ -94,7 +94,7 @@ class Tree:
             if folder:
                 self._add(folder, None, archive)
         old = self._members[folder].get(name)
-        if old and place and (old ^ place) >> 2 * _OFFSET_BITS and _IMAGE_SUFFIX.search(name):
+        if old and place and (old ^ place) >> 2 * _OFFSET_BITS and IMAGE_SUFFIX.search(name):
             raise SourceError(f"{path} is in both {archive} and another archive; name one of them")
         self._members[folder][name] = place
 
@@ -138,7 +138,7 @@ class Tree:
         """Files that are named as images are, and any others that start as images do."""
         for name in files:
             path = join(folder, name)
-            if _IMAGE_SUFFIX.fullmatch(name[name.rfind(".") :]):
+            if IMAGE_SUFFIX.fullmatch(name[name.rfind(".") :]):
                 if not name.endswith(FIGURE_SUFFIX):
                     yield path
             elif is_vector_file(name) and self.folder and self.place(path) == LOOSE:

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from mat_gpu.channel_names import SCORED_CHANNELS
 from mat_gpu.cropping import crop_images
 from mat_gpu.datasets import ContourDataset, ContourLoader
-from mat_gpu.image_files import PathLike
+from mat_gpu.image_files import PathLike, cause_of
 from mat_gpu.scenes import Scenes
 from mat_gpu.settings import Settings
 from mat_gpu.store import sparse
@@ -149,7 +149,7 @@ class FileImages(ImageSet):
                 self.source.decode(index, content, self.settings, self.drawings)
             )
         except ValueError as error:
-            return getattr(error, "cause", str(error))
+            return cause_of(error)
 
     def path(self, index: int) -> str:
         return self.source.path(index)

@@ -111,6 +111,8 @@ class Run:
                 raise ValueError(f"{self.folder} holds {taken[0]} but no {LAST}; name a new folder")
             return None
         card, content = load_checkpoint(self.folder / LAST, mmap=False)
+        if not content["history"]:
+            return None
         was = content["training"] | {"channels": card.channels, "drawings": card.drawings}
         now = dataclasses.asdict(self.training) | dataclasses.asdict(self._card(card))
         changed = [name for name in was if was[name] != now[name] and name != "epochs"]
@@ -159,8 +161,8 @@ class Run:
                     leftover.unlink()
                 board = SummaryWriter(str(self.folder), purge_step=len(self.history) + 1)
                 stack.enter_context(board)
-                if self.history:
-                    self._finish_saving()
+                if not self.history:  # marks the folder's other files as ours to replace
+                    self._write(LAST, [], {})
             saved_at = time.monotonic()
             while len(self.history) < self.training.epochs:
                 row = self._epoch(train, val, tracking)
@@ -203,29 +205,21 @@ class Run:
         save_checkpoint(self.folder / name, self.card, content | more)
 
     def _save(self) -> None:
-        """If this is cut short, the epochs are run again or `_finish_saving` completes it."""
-        if self._best is not None and self.best is not self.history[-1]:
-            if not (self.folder / LAST).exists():
-                self._write_last()  # a folder with only a best.pt would be taken for another's
+        """last.pt comes last: if this is cut short, the same epochs run again."""
+        if self.best is self.history[-1]:
+            self._write(BEST, self.history, {})
+        elif self._best is not None:
             latest = _copy_of(self.trained)
             self.trained.load_state_dict(self._best)
             self._write(BEST, self.history[: int(self.best["epoch"])], {})
             self.trained.load_state_dict(latest)
         self._best = None
-        self._write_last()
-        self._finish_saving()
-
-    def _write_last(self) -> None:
-        states = {name: part.state_dict() for name, part in self._stateful().items()}
-        self._write(LAST, self.history, states)
-
-    def _finish_saving(self) -> None:
-        if self.best is self.history[-1]:
-            self._write(BEST, self.history, {})
         with replacing(self.folder / METRICS) as scratch, scratch.open("w", newline="") as file:
             table = csv.DictWriter(file, self.history[0])
             table.writeheader()
             table.writerows(self.history)
+        states = {name: part.state_dict() for name, part in self._stateful().items()}
+        self._write(LAST, self.history, states)
 
 
 def _copy_of(module: nn.Module) -> dict[str, torch.Tensor]:

@@ -240,7 +240,7 @@ def test_a_visible_gpu_that_cannot_be_used_is_an_error(monkeypatch):
         ("SLURM_PROCID=3 SLURM_NTASKS=8 SLURM_LOCALID=1", Rank(3, 8, 1)),
         ("ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=8", Rank()),
         (
-            "ENVIRONMENT=BATCH SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2",
+            "ENVIRONMENT=BATCH SLURM_PROCID=1 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2",
             Rank(1, 2),
         ),
     ],

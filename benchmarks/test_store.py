@@ -19,8 +19,9 @@ from tests.datasets import class_folders, encoded, photo, write
 PLACES = 1_803_460
 #: Runs the program, and prints its peak memory in MB. The kernel's figure would count our own.
 PEAK = """
-import atexit, re, sys
-atexit.register(lambda: print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1000))
+import atexit, sys
+status = lambda: dict(line.split(":", 1) for line in open("/proc/self/status"))
+atexit.register(lambda: print(int(status()["VmHWM"].split()[0]) // 1000))
 """
 
 
@@ -153,6 +154,5 @@ def test_opening_places365(note, tmp_path):
     dataset = ContourDataset(job.store)
     opened = time.perf_counter() - started
     assert len(dataset.targets) == count and dataset[-1][1] == 0
-    note(
-        f"a Dataset of {count:,}: open in {opened:.2f} s, with targets {time.perf_counter() - started:.2f} s"
-    )
+    in_all = time.perf_counter() - started
+    note(f"a Dataset of {count:,}: open in {opened:.2f} s, with targets {in_all:.2f} s")

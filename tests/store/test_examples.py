@@ -42,7 +42,8 @@ def test_the_distributed_example(root, python):
 
 def test_the_slurm_script(root, tmp_path):
     """`srun` is a stand-in that starts two tasks with SLURM's variables."""
-    srun = 'shift 2; for k in 0 1; do SLURM_PROCID=$k SLURM_NTASKS=2 "$PYTHON" -m mat_gpu "$@" & done; wait'
+    srun = "shift 2; for k in 0 1; do SLURM_PROCID=$k SLURM_NTASKS=2 "
+    srun += '"$PYTHON" -m mat_gpu "$@" & done; wait'
     write(tmp_path, {"srun": f"#!/bin/sh\n{srun}\n"}).joinpath("srun").chmod(0o755)
     variables = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "PYTHON": sys.executable}
     command = ["bash", EXAMPLES / "preprocess.slurm", root / "photos", tmp_path]

@@ -18,9 +18,9 @@ from mat_gpu.training.experiments import boundaries
 from mat_gpu.training.experiments.notebook import RESULTS, Notebook
 
 #: Multiples of the default `low` and `high`.
-THRESHOLDS = tuple(2 ** (k / 3) for k in range(-2, 9))
+THRESHOLDS = (0.25, *(2 ** (k / 3) for k in range(-3, 9)))
 #: Canny's sigma; for the others, how much the photo shrinks.
-_SCALES = (1.0, 1.4, 2.0, 2.8, 4.0)
+_SCALES = (1.0, 1.4, 2.0, 2.8, 4.0, 5.6)
 _RESAMPLES = 1000
 
 

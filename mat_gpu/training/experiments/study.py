@@ -106,17 +106,19 @@ class Study:
 
     def _fit(self, trial: Trial, view: View) -> nn.Module:
         training = dataclasses.replace(self.training, seed=trial.seed)
+        indices = trial.train.indices
+        is_held = assign_folds(self.data.targets[indices], _HELD_BACK, trial.seed) == 0
+        kept, held = Part(self.data, indices[~is_held]), Part(self.data, indices[is_held])
         if training.regime == "head" and self.head == "linear":
-            return fit_linear(self._supply(trial.train, view), len(self.data.classes))
+            # It has no seed, so trials on one split would be the same without a draw of images.
+            part = trial.train if self.test is None else kept
+            return fit_linear(self._supply(part, view), len(self.data.classes))
         if training.regime == "head":
             return fit_layers(self._network, self._supply(trial.train, view), training)
-        indices = trial.train.indices
-        held = assign_folds(self.data.targets[indices], _HELD_BACK, trial.seed) == 0
         folder = self.cache / cache_key(
             self.setup(), view, trial.seed, trial.fold, indices.tolist()
         )
-        parts = Part(self.data, indices[~held]), Part(self.data, indices[held])
-        Run(*parts, folder, self._feed(view), training).fit(tracking=self.tracking)
+        Run(kept, held, folder, self._feed(view), training).fit(tracking=self.tracking)
         team.wait()
         return load_network(folder)[0].to(self.device)
 

@@ -11,7 +11,7 @@ from mat_gpu.extras import needing
 
 with needing("torch"):
     import torch
-    from torch.utils.data import DataLoader, Dataset
+    from torch.utils.data import DataLoader, Dataset, Subset
 
 from mat_gpu.channel_names import SCORED_CHANNELS, check_channels
 from mat_gpu.cropping import choose_windows
@@ -73,6 +73,7 @@ class ContourDataset(Dataset):
 class _SparseImages(Dataset):
     store: Store
     target_transform: Callable | None
+    classes: list[str]
 
     def __len__(self) -> int:
         return len(self.store)
@@ -99,7 +100,7 @@ class ContourLoader(DataLoader):
 
     def __init__(
         self,
-        dataset: ContourDataset,
+        dataset: ContourDataset | Subset,
         batch_size: int = 1,
         *,
         device: Any = "cpu",
@@ -108,6 +109,10 @@ class ContourLoader(DataLoader):
         transform: Callable | None = None,
         **options: Any,
     ) -> None:
+        subsets = []
+        while isinstance(dataset, Subset):
+            subsets.append(dataset.indices)
+            dataset = dataset.dataset
         if dataset.transform is not None:
             raise ValueError("give the transform to ContourLoader, and none to its dataset")
         if not set(dataset.channels) <= set(SCORED_CHANNELS):
@@ -117,7 +122,9 @@ class ContourLoader(DataLoader):
         self.channels, self.device = dataset.channels, torch.device(device)
         self.crop, self.augment, self.transform = crop, augment, transform
         options.setdefault("pin_memory", self.device.type == "cuda")
-        images = _SparseImages(dataset.store, dataset.target_transform)
+        images: Dataset = _SparseImages(dataset.store, dataset.target_transform, dataset.classes)
+        for indices in reversed(subsets):
+            images = Subset(images, indices)
         super().__init__(images, batch_size, collate_fn=_collate, **options)
 
     def __iter__(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:

@@ -42,6 +42,7 @@ def test_an_edge_map_in_any_unit(unit):
 
 def test_thick_blank_and_wrong_maps():
     assert_is_the_rim(mg.line_drawing(DISC, method=np.abs(RADII - 25) < 2))
+    assert_is_the_rim(mg.line_drawing(DISC, method=255 - slope(DISC)))
     assert not mg.line_drawing(DISC, method=np.ones_like(DISC)).any()
     for wrong, cause in ((DISC.T, "shape"), (DISC * np.nan, "NaN")):
         with pytest.raises(ValueError, match=cause):

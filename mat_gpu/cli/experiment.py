@@ -11,11 +11,11 @@ from mat_gpu.channel_names import needs_photos, three_channels
 from mat_gpu.cli import network_inputs as shared
 from mat_gpu.cli.inputs import Kind
 from mat_gpu.cli.network_inputs import say_once
-from mat_gpu.cli.options import option, with_settings
+from mat_gpu.cli.options import given_settings, option, with_settings
 from mat_gpu.medial.scores import MEASURES
-from mat_gpu.settings import DEFAULTS, Settings, check_choice
-from mat_gpu.store.layouts import AmbiguousSplit, find_source
-from mat_gpu.store.plan import read_plan
+from mat_gpu.settings import Settings, check_choice
+from mat_gpu.store.layouts import find_split
+from mat_gpu.store.splits import Split
 from mat_gpu.training.experiments import conditions as named
 from mat_gpu.training.experiments.notebook import RESULTS, Notebook
 from mat_gpu.training.experiments.recipes import HEAD_EPOCHS, PHOTO_SIZE, default_look
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from mat_gpu.training.looks import View
 
 _PAPER, _TRIALS = Training(), 5
+#: Places365's test split has no labels.
+_TEST_SPLITS: tuple[Split, ...] = ("test", "val")
 
 
 @with_settings()
@@ -91,7 +93,9 @@ def classify(
             crop=input_size,
             mixed_precision=mixed_precision,
         )
-        images, held_out = _open(data, test, settings, drawings)
+        images, held_out = _open(
+            data, test, {k: getattr(settings, k) for k in given_settings(context)}, drawings
+        )
         look = default_look(training, images.settings)
         given: dict[str, Any] = {
             "line_width": line_width,
@@ -133,20 +137,19 @@ def _split(names: str) -> list[str]:
 
 
 def _open(
-    data: Path, test: Path | None, settings: Settings, drawings: bool | None
+    data: Path, test: Path | None, given: dict[str, Any], drawings: bool | None
 ) -> tuple["ImageSet", "ImageSet | None"]:
-    if test is None and not (data.is_dir() and read_plan(data)):
-        try:
-            find_source(data)
-        except AmbiguousSplit:
-            test = data
-    images = shared.open_images(data, ("train",), settings, drawings, DEFAULTS)
-    if images.has_photos and settings.size is None:  # their drawings depend on their size
-        images.settings = settings.replace(**PHOTO_SIZE)
+    shared.check_store(data, given, drawings)
+    if test is None and not shared.is_store(data):
+        test = data if find_split(data, ("train",)) and find_split(data, _TEST_SPLITS) else None
+    images = shared.open_images(data, ("train",), Settings(**given), drawings)
+    if images.has_photos:  # their drawings depend on their size
+        images.settings = Settings(**PHOTO_SIZE | given)
     if test is None:
         return images, None
-    # Places365's test split has no labels, and MIT67 has no validation split.
-    return images, shared.open_images(test, ("val", "test"), images.settings, images.drawings)
+    held_out = shared.open_images(test, _TEST_SPLITS, images.settings, images.drawings)
+    shared.note_if_same(images, held_out)
+    return images, held_out
 
 
 def _plan(

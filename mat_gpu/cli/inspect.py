@@ -16,6 +16,7 @@ from mat_gpu.store.contact_sheet import contact_sheet
 from mat_gpu.store.files import StoreError
 from mat_gpu.store.plan import FORMAT_VERSION
 from mat_gpu.store.reader import Store
+from mat_gpu.store.trees import SHEET_SUFFIX
 from mat_gpu.text import printable
 from mat_gpu.threads import get_threads, map_ahead
 
@@ -41,7 +42,7 @@ def inspect(
         except StoreError as error:
             say(f"error: {error}", "red")
             raise typer.Exit(1) from None
-        sheet = sheet or Path(f"{opened.folder.resolve().name}.sheet.png")
+        sheet = sheet or Path(f"{opened.folder.resolve().name}{SHEET_SUFFIX}")
         with replacing(sheet) as scratch:
             figure.savefig(scratch, format=sheet.suffix[1:] or "png", dpi=100)
         print(f"contact sheet: {printable(sheet)}")

@@ -10,10 +10,10 @@ from mat_gpu.cli.inputs import running
 from mat_gpu.cli.options import DEVICE_HELP, option
 from mat_gpu.extras import needing
 from mat_gpu.settings import Settings
-from mat_gpu.store.layouts import AmbiguousSplit, find_source
-from mat_gpu.store.plan import read_plan
+from mat_gpu.store.layouts import find_source, find_split
+from mat_gpu.store.plan import read_plan, require_plan
 from mat_gpu.store.ranks import current_rank
-from mat_gpu.store.sources import Source
+from mat_gpu.store.splits import Split
 from mat_gpu.threads import get_threads
 
 if TYPE_CHECKING:
@@ -65,38 +65,39 @@ def count_workers(asked: int | None, device: Any) -> int:
     return 0 if device.type == "cpu" else min(get_threads() - 1, _MOST_WORKERS)
 
 
-def find_split(path: Path, wanted: tuple[str, ...]) -> Source:
-    """Of a root with several splits, the first of those wanted."""
-    try:
-        return find_source(path)
-    except AmbiguousSplit as error:
-        split = next((split for split in wanted if split in error.splits), None)
-        if split is None:
-            raise
-        return find_source(path, split)  # type: ignore[arg-type]
+def is_store(path: Path) -> bool:
+    return path.is_dir() and read_plan(path) is not None
 
 
 def open_images(
-    path: Path,
-    splits: tuple[str, ...],
-    settings: Settings,
-    drawings: bool | None,
-    defaults: Settings | None = None,
+    path: Path, splits: tuple[Split, ...], settings: Settings, drawings: bool | None
 ) -> "ImageSet":
-    """A store has its own settings, so options that differ from `defaults` must agree with it."""
+    """A store as it is; or image files in these settings, of the first of the splits there is."""
     from mat_gpu.training.data import FileImages, StoredImages
 
-    if path.is_dir() and read_plan(path) is not None:
-        stored = StoredImages(path)
-        asked = {k: v for k, v in vars(settings).items() if v != getattr(defaults or settings, k)}
-        if differences := stored.settings.differences(stored.settings.replace(**asked)):
-            raise ValueError(f"the store {path} has its settings: {'; '.join(differences)}")
-        return stored
-    source = find_split(path, splits)
+    if is_store(path):
+        return StoredImages(path)
+    source = find_split(path, splits) or find_source(path)
     say_once(source.summary())
     if drawings is None:
         drawings = announce_kind(*source.vote_on_kind())
     return FileImages(source, settings, drawings)
+
+
+def check_store(path: Path, given: dict[str, Any], drawings: bool | None) -> None:
+    """A store's settings are fixed, so options that ask for others are errors."""
+    if is_store(path):
+        plan = require_plan(path)
+        differences = plan.settings.differences(plan.settings.replace(**given))
+        if drawings not in (None, plan.drawings):
+            differences.append(f"it holds {'drawings' if plan.drawings else 'photos'}")
+        if differences:
+            raise ValueError(f"the store {path} has its settings: {'; '.join(differences)}")
+
+
+def note_if_same(train: "ImageSet", held_out: "ImageSet") -> None:
+    if train.fingerprint == held_out.fingerprint:
+        say_once("These are the training images, so their accuracy is not held out.", "yellow")
 
 
 def report_failures(*sets: "ImageSet | None") -> None:

@@ -33,6 +33,12 @@ def option(text: str, *names: str, panel: str | None = None, **more: Any) -> Any
     return typer.Option(*names, help=text, rich_help_panel=panel, **more)
 
 
+def given_settings(context: typer.Context) -> dict[str, Any]:
+    """The fields that the user named, even at their defaults."""
+    sources = {name: context.get_parameter_source(name) for name in _FIELDS}
+    return {name: context.params[name] for name, s in sources.items() if s and s.name != "DEFAULT"}
+
+
 def with_settings(
     defaults: Settings = DEFAULTS,
     panels: tuple[str, ...] = ("Size", "Photos", "Drawings", "Scores"),

@@ -11,8 +11,7 @@ import typer
 from mat_gpu.channel_names import check_channels
 from mat_gpu.cli import network_inputs as shared
 from mat_gpu.cli.options import option
-from mat_gpu.store.layouts import loose_files
-from mat_gpu.store.plan import read_plan
+from mat_gpu.store.layouts import find_source, loose_files
 from mat_gpu.summary_table import as_cell
 from mat_gpu.text import printable
 
@@ -58,8 +57,10 @@ def predict(
 def _open(inputs: list[Path], card: "ModelCard", drawings: bool) -> "ImageSet":
     from mat_gpu.training.data import FileImages, StoredImages
 
-    if len(inputs) > 1 or not inputs[0].is_dir() or read_plan(inputs[0]) is None:
-        return FileImages(loose_files(inputs), card.settings, drawings)
+    if len(inputs) > 1 or not shared.is_store(inputs[0]):
+        is_collection = len(inputs) == 1 and inputs[0].suffix in (".tar", ".txt")
+        source = find_source(inputs[0]) if is_collection else loose_files(inputs)
+        return FileImages(source, card.settings, drawings)
     stored = StoredImages(inputs[0])
     if differences := card.settings.differences(stored.settings):
         raise ValueError(f"{inputs[0]} disagrees with the checkpoint: {'; '.join(differences)}")

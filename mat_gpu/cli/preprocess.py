@@ -15,12 +15,12 @@ from mat_gpu.devices import resolve_device
 from mat_gpu.image_files import cause_of
 from mat_gpu.settings import STORE_DEFAULTS, Settings
 from mat_gpu.store.job import SHARD_SIZE, Job
-from mat_gpu.store.layouts import Split, find_source
+from mat_gpu.store.layouts import find_source
 from mat_gpu.store.plan import Decoder, read_plan
 from mat_gpu.store.ranks import current_rank
-from mat_gpu.store.reader import Store, finished_shards
 from mat_gpu.store.shards import Entry
 from mat_gpu.store.sources import Source
+from mat_gpu.store.splits import Split
 
 _FAILURES_SHOWN = 10
 
@@ -64,7 +64,7 @@ def preprocess(
         )
         try:
             _run(job, device)
-        except (MemoryError, OSError) as error:
+        except (MemoryError, OSError, RuntimeError) as error:  # torch raises the last
             cause = cause_of(error) if isinstance(error, MemoryError) else error
             fail(f"{cause}. Finished shards are kept; the same command goes on from them")
 
@@ -97,16 +97,14 @@ def _run(job: Job, device: str) -> None:
                 if counts["failed"] <= _FAILURES_SHOWN:
                     say(f"failed: {entry.path}: {entry.result}", "red")
 
-        whole = job.run(done)
+        store = job.run(done)
     if job.todo:
         seconds = time.perf_counter() - started
         rate = job.images_to_do / seconds
         say(f"{name}{job.images_to_do:,} image(s) in {seconds:.1f} s, {rate:,.0f} images/s")
-    if not whole:
-        finished = len(finished_shards(job.store, job.plan))
-        say(f"{name}done; {finished} of {job.plan.shards} shards are in, the rest await others")
+    if store is None:
+        say(f"{name}done; the other ranks have shards to finish")
         return
-    store = Store(job.store)
     say(f"{job.store} is complete, with {len(store):,} of {job.plan.images:,} image(s)")
     if store.failures:
         say(

@@ -9,7 +9,7 @@ from mat_gpu.channel_names import check_channels, three_channels
 from mat_gpu.cli import network_inputs as shared
 from mat_gpu.cli.inputs import Kind
 from mat_gpu.cli.network_inputs import say_once
-from mat_gpu.cli.options import option, with_settings
+from mat_gpu.cli.options import given_settings, option, with_settings
 from mat_gpu.medial.scores import DEFAULT_CHANNELS
 from mat_gpu.settings import STORE_DEFAULTS, Settings
 from mat_gpu.training.options import Regime, Training, default_batch_size
@@ -19,6 +19,7 @@ _PAPER = Training()
 
 @with_settings(STORE_DEFAULTS)
 def train(
+    context: typer.Context,
     data: Annotated[Path, typer.Argument(help="A store, or images as preprocess takes them.")],
     val: Annotated[Path, option("The same, for validation.")],
     output: Annotated[Path, option("Folder for the run; the same one resumes.", "--output", "-o")],
@@ -74,8 +75,10 @@ def train(
             mixed_precision=mixed_precision,
             seed=seed,
         )
-        images = shared.open_images(data, ("train",), settings, drawings, STORE_DEFAULTS)
+        shared.check_store(data, given_settings(context), drawings)
+        images = shared.open_images(data, ("train",), settings, drawings)
         held_out = shared.open_images(val, ("val", "test"), images.settings, images.drawings)
+        shared.note_if_same(images, held_out)
         check_channels(names, has_photos=images.has_photos and held_out.has_photos)
         feed = Feed(View(names), crop, chosen, shared.count_workers(workers, chosen))
         run = Run(Part.whole(images), Part.whole(held_out), output, feed, training)

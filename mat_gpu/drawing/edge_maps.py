@@ -58,6 +58,8 @@ def draw_edge_map(strength: np.ndarray, settings: Settings) -> np.ndarray:
     from scipy.ndimage import gaussian_filter
     from skimage.filters import threshold_otsu
 
+    if 2 * np.median(strength) > strength.min() + strength.max():  # dark edges on white
+        strength = -strength
     # Smoothing gives a flat-topped line a crest.
     strength = gaussian_filter(strength - strength.min(), 1, mode="nearest", output=np.float32)
     if not strength.max() > 0:

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Sequence
 
-from PIL import ExifTags
+from PIL import ExifTags, Image
 
 from mat_gpu.arrays import Array
 from mat_gpu.image_files import open_image
@@ -32,6 +32,12 @@ def plain_jpeg_size(content: bytes) -> tuple[int, int] | None:
     return (image.height, image.width) if plain and upright else None
 
 
+def _sound_jpeg() -> bytearray:
+    file = io.BytesIO()
+    Image.new("RGB", (64, 64)).save(file, "jpeg")
+    return bytearray(file.getvalue())
+
+
 def decode_jpegs(contents: Sequence[bytes], device: str) -> list[Array | None]:
     """uint8 tensors of shape (3, H, W) on the device, and None for each file that is refused."""
     import torch
@@ -47,6 +53,10 @@ def decode_jpegs(contents: Sequence[bytes], device: str) -> list[Array | None]:
         raise
     except RuntimeError:  # one bad file fails the whole call
         if len(contents) == 1:
+            # If this fails too, the decoder is at fault, and Pillow must not take over unseen.
+            decode_jpeg(
+                torch.frombuffer(_sound_jpeg(), dtype=torch.uint8), ImageReadMode.RGB, device
+            )
             return [None]
     half = len(contents) // 2
     return decode_jpegs(contents[:half], device) + decode_jpegs(contents[half:], device)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mat_gpu.store.trees import SourceError
 
-_LABELLED = re.compile(r'(.*[^\s,;])[\s,;]+"?(\d+)"?')
+_LABELLED = re.compile(r'(.*[^\s,;])[\s,;]+"?(\d+)(?:\.0+)?"?')
 _MOST_CLASSES = 1_000_000
 
 
@@ -22,7 +22,7 @@ def parse_list(name: str, content: bytes) -> FileList:
     first_line = {}
     try:
         for number, line in enumerate(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig"), 1):
-            path = line.strip()
+            path = line.strip().rstrip(",; \t")
             if not path:
                 continue
             match = _LABELLED.fullmatch(path)

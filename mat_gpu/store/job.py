@@ -19,7 +19,7 @@ from mat_gpu.store.files import StoreError
 from mat_gpu.store.pipeline import Pipeline
 from mat_gpu.store.plan import Decoder, Plan
 from mat_gpu.store.ranks import Rank
-from mat_gpu.store.reader import MANIFEST, finished_shards, write_manifest
+from mat_gpu.store.reader import MANIFEST, Store, finished_shards, write_manifest
 from mat_gpu.store.shards import Entry
 from mat_gpu.store.sources import Source
 from mat_gpu.threads import get_threads, map_ahead
@@ -64,15 +64,12 @@ class Job:
         self.pipeline = Pipeline(source, self.plan, device, self.threads)
         planning.check_empty(self.store)
         self._check_plan()
-        #: What is wrong with those of this rank's finished shards that have to be made again.
-        self.damage: dict[int, str] = {}
         finished = finished_shards(self.store, self.plan)
-        for shard, damage in zip(
-            finished, map_ahead(self._check, finished, self.threads), strict=True
-        ):
-            if damage:
-                self.damage[shard] = damage
-        self._missing = set(range(self.plan.shards)) - set(finished) | set(self.damage)
+        checks = zip(finished, map_ahead(self._check, finished, self.threads), strict=True)
+        self._faults = {shard: fault for shard, fault in checks if fault}
+        #: Why some of this rank's finished shards have to be made again.
+        self.damage = {shard: why for shard, why in self._faults.items() if self._is_mine(shard)}
+        self._missing = set(range(self.plan.shards)) - set(finished) | set(self._faults)
         # By number and not by what is left, on which ranks that start apart would disagree.
         self.todo = sorted(k for k in self._missing if self._is_mine(k))
 
@@ -91,22 +88,24 @@ class Job:
             raise self._refuse(planning.differences(self.store, old, self.plan, self.source))
 
     def _check(self, shard: int) -> str | None:
-        """Refuse a finished shard whose files have changed since; of our own, find any damage."""
+        """Refuse a finished shard whose files have changed, or say why it has to be made again."""
         folder = shards.shard_folder(self.store, shard)
         try:
             receipt = shards.read_receipt(folder)
         except StoreError as error:
-            return str(error) if self._is_mine(shard) else None
-        span = self.plan.span(shard)
+            return str(error)
+        span, fault = self.plan.span(shard), None
         # Copying changes a file's time but not its content, so only the content counts.
         if shards.digest_stamps(map(self.source.stamp, span)) != receipt["source_stamp"]:
             for number, old in zip(span, receipt["source_crc32"], strict=True):
                 crc = 0
                 with contextlib.suppress(ImageError):
                     crc = zlib.crc32(self.source.read(number))
-                if crc != old:
+                if crc != old and old:
                     raise self._refuse([f"{self.source.path(number)} has changed"])
-        return shards.find_damage(folder, receipt, checksum=True) if self._is_mine(shard) else None
+                if crc != old:
+                    fault = f"{self.source.path(number)} was missing, and is there now"
+        return fault or shards.find_damage(folder, receipt, checksum=self._is_mine(shard))
 
     @property
     def images_to_do(self) -> int:
@@ -129,8 +128,8 @@ class Job:
             )
         return needed, free
 
-    def run(self, done: Callable[[Entry], None] = lambda entry: None) -> bool:
-        """Write this rank's shards, calling `done` for each image. True if the store is whole."""
+    def run(self, done: Callable[[Entry], None] = lambda entry: None) -> Store | None:
+        """Write this rank's shards, calling `done` for each image. None if others remain."""
         if planning.read_plan(self.store) is None:
             planning.write_plan(self.store, self.plan, self.source)
             self._check_plan()
@@ -144,10 +143,16 @@ class Job:
             # Hashing and flushing one shard goes on while the next is written.
             for _ in map_ahead(self._commit, self._write_drafts(entries, done), threads=1):
                 pass
-        if len(finished_shards(self.store, self.plan)) < self.plan.shards:
-            return False
-        write_manifest(self.store, self.plan)
-        return True
+        awaited = any(self._check(shard) for shard in self._faults.keys() - self.damage.keys())
+        if awaited or len(finished_shards(self.store, self.plan)) < self.plan.shards:
+            return None
+        try:
+            write_manifest(self.store, self.plan)
+            return Store(self.store)
+        except StoreError:
+            if len(finished_shards(self.store, self.plan)) == self.plan.shards:
+                raise
+            return None  # another rank has just withdrawn a shard with a wrong checksum
 
     def _write_drafts(
         self, entries: Iterator[Entry], done: Callable[[Entry], None]

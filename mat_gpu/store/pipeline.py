@@ -49,6 +49,7 @@ class Pipeline:
 
             home = TorchMemory("cpu")  # type: ignore[assignment]
         self.memory = choose_worker(home, device).memory
+        self._witnesses = source.sample(3)
         self._streams = threading.local()
         #: A guess at the next images' size, from the latest ones.
         self._pixels = _GPU_GROUP[1]
@@ -89,6 +90,8 @@ class Pipeline:
             except ValueError as error:
                 item.content = cause_of(error)
             items.append(item)
+        if len(sizes) < len(items):
+            self.source.check_present(self._witnesses)
         if sizes:
             self._pixels = sum(sizes) // len(sizes)
         return items

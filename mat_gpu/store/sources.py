@@ -59,7 +59,11 @@ class Source:
 
     def summary(self) -> str:
         classes = self.labels.classes
-        labels = f"{len(classes)} classes" if classes else "no labels"
+        labels = (
+            f"{len(classes)} classes ({', '.join(classes[:3])}{', ...' * (len(classes) > 3)})"
+            if classes
+            else "no labels"
+        )
         labels = "the official Places365 labels" if classes == places365.CLASSES else labels
         return f"{len(self):,} image(s) with {labels} in {self.description}"
 
@@ -98,6 +102,13 @@ class Source:
         found = (next((int(k) for k in part if self.stamp(k)[0]), None) for part in parts)
         return [index for index in found if index is not None]
 
+    def check_present(self, witnesses: Sequence[int]) -> None:
+        """Files that are missing along with some that were there mean a lost disk or link."""
+        for index in witnesses:
+            if not self.stamp(index)[0]:
+                gone = f"{self.folder}/{self.path(index)}"
+                raise OSError(errno.ENOENT, "The source has gone, as has", gone)
+
     def read(self, index: int) -> bytes:
         """A file's bytes, or an `ImageError` if the fault is that file's alone."""
         path, place = self._file(index), self._place(index)
@@ -107,7 +118,7 @@ class Source:
             return read_place(self.folder, self.archives, path, place)
         except OSError as error:
             cause = _FILE_FAULTS.get(error.errno or errno.ENOENT)
-            if cause is None or place.archive >= 0 or (self.folder and not self.folder.is_dir()):
+            if cause is None or place.archive >= 0:
                 raise
             raise ImageError(path, cause) from None
 

@@ -15,6 +15,8 @@ from mat_gpu.contours.vecld import NoDrawingsError
 from mat_gpu.file_search import FIGURE_SUFFIX, IMAGE_SUFFIX
 from mat_gpu.image_files import ImageError, is_image
 
+SHEET_SUFFIX = ".sheet.png"
+_OUR_FOLDERS = ("plan/plan.json", "experiment.json")
 _OFFSET_BITS = 48
 
 
@@ -123,13 +125,13 @@ class Tree:
         return folders, [name for name in names if not kinds[name]]
 
     def _is_barred(self, folder: str, name: str) -> bool:
-        """A store is no class, and a link to a folder that we are inside would never end."""
+        """Our own output is no class, and a link to a folder that we are inside never ends."""
         if self.folder is None:
             return False
         path = self.folder / folder / name
         if path.is_symlink() and any(path.samefile(parent) for parent in path.parents):
             return True
-        return (path / "plan" / "plan.json").exists()
+        return any((path / marker).exists() for marker in _OUR_FOLDERS)
 
     def read(self, path: str) -> bytes:
         return read_place(self.folder, self.archives, path, self.place(path))
@@ -139,7 +141,7 @@ class Tree:
         for name in files:
             path = join(folder, name)
             if IMAGE_SUFFIX.fullmatch(name[name.rfind(".") :]):
-                if not name.endswith(FIGURE_SUFFIX):
+                if not name.endswith((FIGURE_SUFFIX, SHEET_SUFFIX)):
                     yield path
             elif is_vector_file(name) and self.folder and self.place(path) == LOOSE:
                 yield from drawings_in(self.folder, path)

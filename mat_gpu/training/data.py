@@ -1,9 +1,12 @@
 """Labelled images for a network, from a store or from image files that are scored on the device."""
 
+import contextlib
 import functools
 import hashlib
+import itertools
+import math
+import zlib
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +18,11 @@ from torch.utils.data import DataLoader, Dataset
 from mat_gpu.channel_names import SCORED_CHANNELS
 from mat_gpu.cropping import crop_images
 from mat_gpu.datasets import ContourDataset, ContourLoader
-from mat_gpu.image_files import PathLike, cause_of
+from mat_gpu.image_files import ImageError, PathLike, cause_of
 from mat_gpu.scenes import Scenes
 from mat_gpu.settings import Settings
 from mat_gpu.store import sparse
-from mat_gpu.store.labels import UNLABELLED
+from mat_gpu.store.labels import UNLABELLED, classes_agree
 from mat_gpu.store.plan import digest_sources
 from mat_gpu.store.reader import Store
 from mat_gpu.store.sources import Source
@@ -28,6 +31,7 @@ from mat_gpu.training.options import Look
 
 #: A batch is scored in parts of about this many pixels, as its images may be large.
 _PIXELS_AT_A_TIME = 1 << 24
+_FILES_COMPARED = 2000
 
 
 class Feed(NamedTuple):
@@ -51,8 +55,6 @@ class ImageSet(Dataset, ABC):
     has_photos: bool
     classes: tuple[str, ...]
     targets: np.ndarray
-    #: A digest of the images' paths and labels.
-    listing: str
     #: Why an image could not be read, for those met so far.
     failures: dict[int, str]
 
@@ -74,28 +76,55 @@ class ImageSet(Dataset, ABC):
     @abstractmethod
     def _identity(self) -> bytes: ...
 
+    @staticmethod
     @abstractmethod
-    def _scenes(self, images: list, device: torch.device) -> Scenes:
-        """Of prepared images of one shape."""
+    def _pack(images: list) -> list[np.ndarray]:
+        """Prepared images in a few arrays, as each tensor from a worker holds a file open."""
+
+    @abstractmethod
+    def _scenes(self, packed: list[torch.Tensor], shapes: list[tuple], part: slice) -> Scenes:
+        """Of a part of the packed images that all have one shape."""
+
+    def _collate(self, items: list) -> dict[str, Any]:
+        failures = {k: item for k, item in enumerate(items) if isinstance(item, str)}
+        order = sorted(set(range(len(items))) - set(failures), key=lambda k: (items[k].shape, k))
+        images = [items[k] for k in order]
+        packed = [*map(torch.from_numpy, self._pack(images))] if images else []
+        return {
+            "failures": failures,
+            "order": order,
+            "shapes": [i.shape for i in images],
+            "packed": packed,
+        }
 
     def batches(self, indices: Sequence[Sequence[int]], feed: Feed) -> Iterator[Batch]:
         """Images and labels on the device. A failed image is black and has no label."""
-        loader = DataLoader(self, batch_sampler=indices, num_workers=feed.workers, collate_fn=list)
-        for batch, items in zip(indices, loader, strict=True):
+        options = {"num_workers": feed.workers, "pin_memory": feed.device.type == "cuda"}
+        loader = DataLoader(self, batch_sampler=indices, collate_fn=self._collate, **options)
+        for batch, loaded in zip(indices, loader, strict=True):
             labels = self.targets[np.asarray(batch)].astype(np.int64)
+            for k, cause in loaded["failures"].items():
+                self.failures[int(batch[k])], labels[k] = cause, UNLABELLED
+            order, shapes = (
+                torch.tensor(loaded["order"], dtype=torch.int64),
+                [*map(tuple, loaded["shapes"])],
+            )
+            tensors = (torch.from_numpy(labels), order, *loaded["packed"])
+            targets, order, *packed = (t.to(feed.device, non_blocking=True) for t in tensors)
             images = torch.zeros((len(batch), 3, feed.crop, feed.crop), device=feed.device)
-            alike = defaultdict(list)
-            for k, item in enumerate(items):
-                if isinstance(item, str):
-                    self.failures[int(batch[k])], labels[k] = item, UNLABELLED
-                else:
-                    alike[item.shape].append(k)
-            for shape, places in alike.items():
-                step = max(_PIXELS_AT_A_TIME // (shape[0] * shape[1]), 1)
-                for part in (places[k : k + step] for k in range(0, len(places), step)):
-                    scenes = self._scenes([items[k] for k in part], feed.device)
-                    images[part] = crop_images(feed.view.render(scenes), feed.crop, feed.augment)
-            yield images, torch.from_numpy(labels).to(feed.device, non_blocking=True)
+            for part in _parts(shapes):
+                rendered = feed.view.render(self._scenes(packed, shapes, part))
+                images[order[part]] = crop_images(rendered, feed.crop, feed.augment)
+            yield images, targets
+
+
+def _parts(shapes: list[tuple]) -> Iterator[slice]:
+    """Runs of one shape, short enough to be scored together."""
+    start = 0
+    for shape, alike in itertools.groupby(shapes):
+        stop, step = start + len(list(alike)), max(_PIXELS_AT_A_TIME // math.prod(shape[:2]), 1)
+        yield from (slice(k, min(k + step, stop)) for k in range(start, stop, step))
+        start = stop
 
 
 class StoredImages(ImageSet):
@@ -104,7 +133,6 @@ class StoredImages(ImageSet):
         self.location, self.settings = self.store.folder, self.store.settings
         self.drawings, self.has_photos = self.store.plan.drawings, False
         self.classes, self.targets, self.failures = self.store.plan.classes, self.store.targets, {}
-        self.listing = self.store.plan.sources_sha256
 
     def __getitem__(self, index: int) -> sparse.Sparse:
         return self.store.sparse(index)[0]
@@ -115,9 +143,14 @@ class StoredImages(ImageSet):
     def _identity(self) -> bytes:
         return "".join(shard["sha256"] for shard in self.store.shards).encode()
 
-    def _scenes(self, images: list, device: torch.device) -> Scenes:
-        words, codes = (torch.from_numpy(array).to(device) for array in sparse.stack(images))
-        return Scenes(sparse.to_scores(words, codes, images[0].shape, self.settings), self.settings)
+    @staticmethod
+    def _pack(images: list) -> list[np.ndarray]:
+        return list(sparse.stack(images))
+
+    def _scenes(self, packed: list[torch.Tensor], shapes: list[tuple], part: slice) -> Scenes:
+        words, codes = (array[part] for array in packed)
+        scores = sparse.to_scores(words, codes, shapes[part.start], self.settings)
+        return Scenes(scores, self.settings)
 
     def batches(self, indices: Sequence[Sequence[int]], feed: Feed) -> Iterator[Batch]:
         view = feed.view
@@ -140,14 +173,10 @@ class FileImages(ImageSet):
         self.location = source.folder or source.archives[0]
         self.drawings, self.has_photos = drawings, not drawings
         self.classes, self.targets, self.failures = *source.labels, {}
-        self.listing = digest_sources(source.paths, source.labels.targets)
 
-    def __getitem__(self, index: int) -> torch.Tensor | str:
+    def __getitem__(self, index: int) -> np.ndarray | str:
         try:
-            content = self.source.read(index)
-            return torch.from_numpy(
-                self.source.decode(index, content, self.settings, self.drawings)
-            )
+            return self.source.decode(index, self.source.read(index), self.settings, self.drawings)
         except ValueError as error:
             return cause_of(error)
 
@@ -155,12 +184,23 @@ class FileImages(ImageSet):
         return self.source.path(index)
 
     def _identity(self) -> bytes:
-        stamps = np.fromiter(map(self.source.stamp, range(len(self))), np.dtype((np.int64, 2)))
-        return self.listing.encode() + stamps.tobytes()
+        """Every size, and some contents. Times are left out, as copying changes them."""
+        sizes = np.fromiter((self.source.stamp(k)[0] for k in range(len(self))), np.int64)
+        crc = 0
+        for index in self.source.sample(_FILES_COMPARED):
+            with contextlib.suppress(ImageError):
+                crc = zlib.crc32(self.source.read(index), crc)
+        listing = digest_sources(self.source.paths, self.source.labels.targets)
+        return f"{listing} {crc}".encode() + sizes.tobytes()
 
-    def _scenes(self, images: list, device: torch.device) -> Scenes:
-        batch = torch.stack(images).to(device, non_blocking=True)
-        return Scenes(batch if batch.ndim == 3 else batch.permute(0, 3, 1, 2), self.settings)
+    @staticmethod
+    def _pack(images: list) -> list[np.ndarray]:
+        return [np.concatenate([image.reshape(-1).view(np.uint8) for image in images])]
+
+    def _scenes(self, packed: list[torch.Tensor], shapes: list[tuple], part: slice) -> Scenes:
+        start, stop = (sum(map(math.prod, shapes[:end])) for end in (part.start, part.stop))
+        batch = packed[0][start:stop].reshape(-1, *shapes[part.start])
+        return Scenes(batch.bool() if batch.ndim == 3 else batch.permute(0, 3, 1, 2), self.settings)
 
 
 def check_agreement(train: Any, other: ImageSet, name: str) -> None:
@@ -168,7 +208,7 @@ def check_agreement(train: Any, other: ImageSet, name: str) -> None:
     differences = train.settings.differences(other.settings)
     if train.drawings != other.drawings:
         differences.append("one has drawings and the other photos")
-    if other.classes and train.classes != other.classes:
+    if other.classes and not classes_agree(train.classes, other.classes):
         changed = sorted(set(train.classes) ^ set(other.classes))[:3] or ["their order"]
         differences.append(f"the classes differ in {', '.join(changed)}")
     if differences:

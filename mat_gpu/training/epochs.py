@@ -82,6 +82,9 @@ class Learner:
             weight_decay=training.weight_decay,
             fused=True,
         )
+        if training.momentum:  # the fused step leaves these unset if float16 overflows at first
+            for parameter in module.parameters():
+                self.optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
         self._shared = team.shared(module)
 

@@ -21,6 +21,8 @@ from mat_gpu.training.precision import computing_in, fast_dtype
 _CACHE_VERSION = 1
 #: Images in a cached file, which is the most that an interruption loses.
 _PART = 1024
+#: 4 GB of features from VGG16.
+_MOST_IMAGES = 250_000
 _CPU_BATCH, _GPU_BATCH = 16, 128
 
 
@@ -52,6 +54,11 @@ def extract_features(
     advance: Callable[[int], None] = lambda count: None,
 ) -> Features:
     """`network` is only called if the cache lacks something."""
+    if len(images) > _MOST_IMAGES:
+        raise ValueError(
+            f"a head's features are held in memory, for up to {_MOST_IMAGES:,} images; "
+            "use --regime all, or a list of fewer"
+        )
     identity = (images.fingerprint, images.settings, images.drawings, feed.view, feed.crop)
     key = cache_key(describe_body(training), *identity)
     folder.mkdir(parents=True, exist_ok=True)
@@ -62,10 +69,17 @@ def extract_features(
             advance(len(span))
         else:
             values, labels = _compute(network(), training, images, span, feed, advance)
+            failures = [item for item in images.failures.items() if item[0] in span]
             with replacing(path) as scratch, scratch.open("wb") as file:
-                np.savez(file, values=values.numpy(), labels=labels.numpy())
+                np.savez(
+                    file,
+                    values=values.numpy(),
+                    labels=labels.numpy(),
+                    failures=json.dumps(failures),
+                )
         with np.load(path) as part:
             parts.append([torch.from_numpy(part[name]) for name in Features._fields])
+            images.failures.update(json.loads(part["failures"].item()))
     return Features(*map(torch.cat, zip(*parts, strict=True)))
 
 

@@ -40,6 +40,15 @@ class Network(nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         return self.model(self._normalised(images))
 
+    def check_input(self, side: int, as_head: bool = False) -> None:
+        if as_head and self.is_vgg and side >= 256:  # the whole model then averages after its head
+            raise ValueError(f"VGG's head can be trained on crops up to 255, not {side}")
+        try:
+            with torch.no_grad():
+                self.eval()(self.gain.new_zeros((1, 3, side, side)))
+        except (AssertionError, RuntimeError) as error:
+            raise ValueError(f"the model cannot take images of {side} x {side}: {error}") from None
+
     def features(self, images: torch.Tensor) -> torch.Tensor:
         """What `head` takes: for VGG, the output of the first fully connected layer."""
         maps = self.model.forward_features(self._normalised(images))

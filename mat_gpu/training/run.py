@@ -69,7 +69,7 @@ class Run:
         check_agreement(train.images, val.images, str(train.images.location))
         self.train, self.val, self.folder = train, val, folder
         self.feed, self.training = feed, training
-        self.data = {"train": train.images.listing, "val": val.images.listing}
+        self.data = {"train": train.images.fingerprint, "val": val.images.fingerprint}
         self.history: list[dict[str, float]] = []
         saved = self._saved()
         torch.manual_seed(training.seed)
@@ -79,6 +79,7 @@ class Run:
             network = Network(network.model, saved[0].mean, saved[0].std)
             network.model.load_state_dict(saved[1]["model"])
         self.network, self.card = network.to(feed.device), self._card(network)
+        network.check_input(feed.crop, as_head=training.regime == "head")
         self.trained = network if training.regime == "all" else network.head()
         self.learner = Learner(self.trained, training)
         # torch's patience counts the epochs that it lets pass, and acts on the next.

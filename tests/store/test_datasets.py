@@ -69,6 +69,13 @@ def test_the_sparse_path_crops_as_the_dense_one_does(store, augment):
     assert torch.equal(found[0], dense[..., 8:41, 8:41]) != augment
 
 
+def test_a_subset(store):
+    part = torch.utils.data.Subset(
+        torch.utils.data.Subset(ContourDataset(store), [6, 3, 0]), [1, 0]
+    )
+    torch.testing.assert_close(everything(ContourLoader(part, 2)), everything(DataLoader(part, 2)))
+
+
 def test_images_of_several_shapes_need_a_crop(tmp_path):
     write(
         tmp_path / "set",

@@ -248,3 +248,36 @@ def test_a_visible_gpu_that_cannot_be_used_is_an_error(monkeypatch):
 def test_ranks(monkeypatch, environment, rank):
     monkeypatch.setattr(os, "environ", dict(pair.split("=") for pair in environment.split()))
     assert current_rank() == rank
+
+
+def test_a_source_that_vanishes_stops_the_job(tmp_path, source):
+    planned = job.Job(find_source(source), "store", drawings=False, settings=mg.Settings(size=32))
+    for folder in source.iterdir():
+        shutil.rmtree(folder)
+    with pytest.raises(OSError, match="source has gone"):
+        planned.run()
+
+
+def test_a_missing_file_that_comes_back_is_taken_in(tmp_path, source):
+    write(source, {"list.txt": "a/0000.jpg\nb/0001.jpg\nb/late.jpg"})
+    assert "with 2 of 3" in run(*COMMAND, "--list", "set/list.txt")
+    write(source, ["b/late.jpg"])
+    assert "with 3 of 3" in run(*COMMAND, "--list", "set/list.txt")
+
+
+def test_ranks_leave_a_damaged_shard_to_its_owner(tmp_path, monkeypatch):
+    run(*COMMAND)
+    os.truncate(tmp_path / "store/shards/000001/rows.arrow", 10)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    for rank, message in (("0", "the other ranks"), ("1", "is complete")):
+        monkeypatch.setenv("RANK", rank)
+        assert message in run(*COMMAND)
+
+
+def test_a_failing_decoder_is_not_replaced_unseen(source, monkeypatch):
+    def failing(*args):
+        raise RuntimeError("no nvJPEG")
+
+    monkeypatch.setattr(pytest.importorskip("torchvision.io"), "decode_jpeg", failing)
+    with pytest.raises(RuntimeError, match="no nvJPEG"):
+        job.Job(find_source(source), "store", drawings=False, decoder="nvjpeg").run()

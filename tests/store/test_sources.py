@@ -7,7 +7,8 @@ import pytest
 
 import mat_gpu as mg
 from mat_gpu.store import places365
-from mat_gpu.store.layouts import find_source
+from mat_gpu.store.labels import classes_agree
+from mat_gpu.store.layouts import find_source, find_split
 from mat_gpu.store.trees import SourceError
 from tests.datasets import encoded, pack, photo, write
 
@@ -165,6 +166,7 @@ def test_strays_are_not_images_and_images_need_no_suffix(tmp_path):
         "/a/my photo 1.jpg\t0 \r/b/é.jpg  1\r  \r",
         "a\\my photo 1.jpg\n.\\b\\é.jpg\n",
         '"a/my photo 1.jpg",0\n"b/é.jpg",1\n',
+        "a/my photo 1.jpg,0.0,\n,,\nb/é.jpg,1.0,\n",
         "set/a/my photo 1.jpg\nset/b/é.jpg",
         "{root}/a/my photo 1.jpg\n{root}/b/é.jpg",
     ],
@@ -228,3 +230,57 @@ def test_vector_drawings(tmp_path):
     for index, drawing in ((3, lines[3]), (5, lines[0])):
         ink = source.decode(index, source.read(index), settings, drawings=False)
         assert np.array_equal(ink, drawing.ink(settings))
+
+
+@pytest.mark.parametrize(
+    ("files", "classes"),
+    [
+        (["a/abbey/1.jpg", "b/bar/indoor/1.jpg"], ("abbey", "bar/indoor")),
+        (["Images/x/1.jpg", "Images/y/1.jpg"], ("x", "y")),
+        (["cat/images/1.jpg", "dog/images/1.jpg"], ("cat", "dog")),
+        (["cat/tom/1.jpg", "dog/rex/1.jpg"], ("cat", "dog")),
+    ],
+)
+def test_classes_at_other_depths(tmp_path, files, classes):
+    root = write(write(tmp_path / "set", files), {"Annotations/x/1.xml": "<a/>"})
+    write(root, {"list.txt": "\n".join(files), "out/experiment.json": "", "out/results.png": ""})
+    assert (
+        find_source(root).labels.classes == find_source(root / "list.txt").labels.classes == classes
+    )
+
+
+def test_splits_are_not_taken_for_classes(tmp_path):
+    files = [f"{split}/{name}/1.jpg" for split in ("train", "eval") for name in "xy"]
+    root = write(write(tmp_path / "one", files), {"all.txt": "\n".join(files)})
+    assert find_source(root, "val").labels.classes == ("x", "y")
+    assert find_source(root / "all.txt").labels.targets.tolist() == [0, 1, 0, 1]
+    with pytest.raises(SourceError, match="may be splits"):
+        find_source(write(tmp_path / "two", [f"seg_{path}" for path in files]))
+
+
+def test_archives_of_classes_and_of_splits(tmp_path):
+    root = write(tmp_path / "set", ["a/1.jpg", "b/2.jpg"])
+    (splits := tmp_path / "splits").mkdir()
+    pack(splits / "train.tar", root, "a", "b")
+    pack(splits / "test.tar", root, "b")
+    assert list(found(splits, "train")) == ["a/1.jpg", "b/2.jpg"]
+    for name in "ab":
+        pack(root / f"{name}.tar", root, name)
+    shutil.rmtree(root / "b")
+    assert found(root) == {"a/1.jpg": "a", "b/2.jpg": "b"}
+    assert "without b.tar" in find_source(write(root, ["mine/3.jpg"])).summary()
+
+
+def test_a_wanted_split_is_found_by_lists_beside_the_images(tmp_path):
+    root = write(tmp_path / "mit", ["Images/a/1.jpg", "Images/b/2.jpg", "Images/b/3.jpg"])
+    write(root, {"TrainImages.txt": "a/1.jpg\nb/2.jpg", "TestImages.txt": "b/3.jpg"})
+    assert len(find_split(root / "Images", ["train"])) == 2
+    assert find_split(root / "Images", ["val", "test"]).path(0) == "b/3.jpg"
+    assert find_split(write(root / "unrelated", ["c/4.jpg", "d/5.jpg"]), ["train"]) is None
+
+
+def test_numbered_classes_fit_named_ones():
+    names = ("coast", "forest", "street")
+    assert classes_agree(names, ("coast", "1", "street")) and classes_agree(names, ("0", "1"))
+    for other in (names[:2], names[::-1], ("0", "1", "2", "3")):
+        assert not classes_agree(names, other)

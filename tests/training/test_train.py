@@ -5,16 +5,23 @@ import os
 import shutil
 import time
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
 
+import mat_gpu as mg
 from mat_gpu.checkpoints import load_checkpoint
+from mat_gpu.store.layouts import find_source
+from mat_gpu.training import epochs
+from mat_gpu.training.data import Feed, FileImages
+from mat_gpu.training.looks import View
+from mat_gpu.training.options import Training
 from mat_gpu.training.run import Run
 from mat_gpu.training.trained import load_network
 from mat_gpu.transforms import ContourChannels, Crop
 from tests.conftest import TORCHRUN
-from tests.datasets import run, write
+from tests.datasets import encoded, photo, run, write
 from tests.training.conftest import TINY
 
 OPTIONS = (*TINY, "--crop", 32, "--batch-size", 8, "--lr", 0.02, "--epochs", 8)
@@ -108,13 +115,17 @@ def test_what_disagrees_is_refused(bars, trained, tmp_path):
     assert "patience was 2 and is now 10" in run(*command(bars, trained), status=2)
     assert "channels was" in run(*command(bars, trained, "--channels", "taper"), status=2)
     assert (trained / "last.pt").read_bytes() == before
-    assert "size was 40 and is now 64" in run(*command(bars, tmp_path, "--size", 64), status=2)
+    assert "size was 40 and is now 256" in run(*command(bars, tmp_path, "--size", 256), status=2)
     assert "needs the photos" in run(*command(bars, tmp_path, "--channels", "photos"), status=2)
     photos = shutil.copytree(bars / "photos/test", tmp_path / "photos")
     (photos / "level").rename(photos / "flat")
     run("preprocess", photos, tmp_path / "val", "--size", 40, "--window", 3, "--photos")
     message = run(*command(bars, tmp_path / "run", "--val", tmp_path / "val"), status=2)
     assert "window was 5 and is now 3" in message and "classes differ in flat, level" in message
+    assert "val images differ" in run(*command(bars, trained, "--val", bars / "train"), status=2)
+    assert "cannot take images" in run(
+        *command(bars, tmp_path, "--model", "vit_tiny_patch16_224"), status=2
+    )
     write(tmp_path / "mine", {"best.pt": "mine"})
     assert "name a new folder" in run(*command(bars, tmp_path / "mine"), status=2)
 
@@ -180,3 +191,24 @@ def test_a_checkpoint_of_format_version_1_opens(trained, tmp_path):
     torch.save(content | {"model": state(trained)[0]}, tmp_path / "old.pt")
     network, loaded = load_network(tmp_path / "old.pt")
     assert loaded.settings.sigma == 1.5 and network(torch.zeros(1, 3, 32, 32)).shape == (1, 2)
+
+
+def test_mixed_shapes_keep_their_places_in_a_batch(tmp_path):
+    files = {f"a/{k}.png": encoded(photo(k, 40, 40 + 9 * (k % 2)), "png") for k in range(5)}
+    source = find_source(write(tmp_path, files | {"a/2.png": b""}))
+    images = FileImages(source, mg.Settings(), drawings=False)
+    feed = Feed(View(("contour", "taper", "red")), 32, torch.device("cpu"), workers=1)
+    [(batch, labels)] = images.batches([[4, 3, 2, 1, 0]], feed)
+    assert labels.tolist() == [0, 0, -1, 0, 0] and not batch[2].any()
+    for k in (0, 1, 3, 4):
+        expected = ContourChannels(feed.view.channels)(Image.open(tmp_path / f"a/{k}.png"))
+        assert torch.equal(batch[4 - k], Crop(32)(expected))
+
+
+def test_float16_may_overflow_at_the_first_step(monkeypatch):
+    monkeypatch.setattr(epochs, "fast_dtype", lambda *args: torch.float16)
+    learner = epochs.Learner(torch.nn.Linear(50, 2), Training())
+    batch = torch.full((4, 50), 100.0), torch.tensor([0, 1, 0, 1])
+    learner.epoch(epochs.Supply(np.arange(4), lambda steps: [batch]), 0)
+    assert learner.scaler.get_scale() < 65536
+    assert not any(state["momentum_buffer"].any() for state in learner.optimizer.state.values())

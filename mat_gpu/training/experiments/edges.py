@@ -1,6 +1,7 @@
 """The paper's Fig. 3D: detectors against human drawings. This needs no torch."""
 
 import dataclasses
+import functools
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -136,9 +137,7 @@ def _counts(
 
 def _stamp(files: Iterable[Path]) -> int:
     """It changes if any of the files does."""
-    return zlib.crc32(
-        repr([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files]).encode()
-    )
+    return functools.reduce(lambda crc, file: zlib.crc32(file.read_bytes(), crc), files, 0)
 
 
 def open_notebook(folder: Path, pairs: Sequence[Pair]) -> Notebook:

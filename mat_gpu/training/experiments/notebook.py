@@ -26,6 +26,8 @@ class Notebook:
                 raise ValueError(f"{folder} holds {taken[0]}, of no experiment; name a new folder")
             return
         record = json.loads((folder / _RECORD).read_bytes())
+        if not isinstance(record, dict) or "measurements" not in record:
+            raise ValueError(f"{folder} holds another program's {_RECORD}; name a new folder")
         if (version := record["format_version"]) > FORMAT_VERSION:
             raise ValueError(f"{folder} has format version {version}; upgrade mat_gpu to go on")
         was, now = record["setup"], self.setup

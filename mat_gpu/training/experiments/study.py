@@ -20,7 +20,7 @@ from mat_gpu.training.looks import View
 from mat_gpu.training.networks import Network, make_network
 from mat_gpu.training.options import Head, Training
 from mat_gpu.training.precision import fast_dtype
-from mat_gpu.training.run import Part, Run, Tracking, check_labelled, untracked
+from mat_gpu.training.run import BEST, LAST, Part, Run, Tracking, check_labelled, untracked
 from mat_gpu.training.trained import load_network
 
 #: In the all-layers regime, one in this many training images steers the rate and picks the epoch.
@@ -87,7 +87,8 @@ class Study:
     def _network(self) -> Network:
         torch.manual_seed(self.training.seed)
         network = make_network(self.training.model, len(self.data.classes), self.training.weights)
-        return network.to(self.device)
+        network.to(self.device).check_input(self.training.crop)
+        return network
 
     def _feed(self, view: View) -> Feed:
         return Feed(view, self.training.crop, self.device, self.workers)
@@ -118,9 +119,14 @@ class Study:
         folder = self.cache / cache_key(
             self.setup(), view, trial.seed, trial.fold, indices.tolist()
         )
-        Run(kept, held, folder, self._feed(view), training).fit(tracking=self.tracking)
-        team.wait()
-        return load_network(folder)[0].to(self.device)
+        best = folder.with_suffix(".pt")
+        if not best.exists():
+            Run(kept, held, folder, self._feed(view), training).fit(tracking=self.tracking)
+            if team.rank() == 0:  # the optimiser's state takes twice the room of the weights
+                (folder / BEST).replace(best)
+                (folder / LAST).unlink()
+            team.wait()
+        return load_network(best)[0].to(self.device)
 
     def accuracies(
         self, trial: Trial, trained_on: View, tested_on: Sequence[View]

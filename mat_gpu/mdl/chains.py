@@ -7,6 +7,7 @@ import numpy as np
 
 from mat_gpu.mdl.checks import point_list, positive
 from mat_gpu.mdl.description import Description
+from mat_gpu.mdl.model import Model
 from mat_gpu.threads import run_threaded
 from mat_kernels.mdl import chains as kernel
 from mat_kernels.mdl.chain_search import LINE_BITS, STATE_SIZE
@@ -19,7 +20,7 @@ _MOST_SPAN = 1e12
 
 
 @dataclasses.dataclass(frozen=True)
-class Line:
+class Line(Model):
     """A straight piece over the points `first` to `last`, both included.
 
     On a closed chain of n points `last` may pass the end: take indices modulo n.
@@ -33,7 +34,7 @@ class Line:
 
 
 @dataclasses.dataclass(frozen=True)
-class Arc:
+class Arc(Model):
     """A circular piece, with the same first four fields as a `Line`."""
 
     name: ClassVar[str] = "arc"
@@ -65,6 +66,8 @@ class ChainPieces:
     radius: np.ndarray
     sweep: np.ndarray
     bits: np.ndarray
+    #: Of the distances of its inner points.
+    rms: np.ndarray
 
     def models(self, chain: int) -> tuple[Line | Arc, ...]:
         rows = slice(self.offsets[chain], self.offsets[chain + 1])
@@ -132,8 +135,8 @@ def describe_chains(
     is_open = ~closed & (np.diff(piece_offsets) > 0)
     end[piece_offsets[1:][is_open] - 1] = points[offsets[1:][is_open] - 1]
     radius = np.hypot(*(start - centre).T)
-    sweep, bits = rows[:, kernel.SWEEP], rows[:, kernel.BITS]
-    return ChainPieces(piece_offsets, first, last, start, end, centre, radius, sweep, bits)
+    sweep, bits, rms = rows[:, kernel.SWEEP], rows[:, kernel.BITS], precision * rows[:, kernel.RMS]
+    return ChainPieces(piece_offsets, first, last, start, end, centre, radius, sweep, bits, rms)
 
 
 def describe_chain(
@@ -154,4 +157,5 @@ def describe_chain(
     for k, (first, last) in enumerate(zip(pieces.first, pieces.last, strict=True)):
         labels[np.arange(first, last + (not closed)) % len(points)] = k
     opening = LINE_BITS if len(points) == 1 or (len(points) and not closed) else 0
-    return Description(pieces.models(0), labels, opening + float(pieces.bits.sum()), precision)
+    bits, raw_bits = opening + float(pieces.bits.sum()), LINE_BITS * len(points)
+    return Description(pieces.models(0), labels, bits, raw_bits, pieces.bits, pieces.rms, precision)

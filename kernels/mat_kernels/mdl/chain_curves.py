@@ -88,12 +88,12 @@ def sweep_through(xy: np.ndarray, first: int, last: int, start: Point, end: Poin
 @routine
 def worst_point(
     xy: np.ndarray, first: int, last: int, start: Point, end: Point, sweep: float
-) -> tuple[int, float]:
-    """The inner point farthest from a line (sweep 0) or an arc, and its distance."""
+) -> tuple[int, float, float]:
+    """The inner point farthest from a line (sweep 0) or an arc, its distance, and the RMS."""
     ex, ey = end[0] - start[0], end[1] - start[1]
     chord = math.sqrt(ex * ex + ey * ey)
     sine, cosine = math.sin(sweep / 2), math.cos(sweep / 2)
-    worst, farthest = (first + last) // 2, 0.0
+    worst, farthest, squares = (first + last) // 2, 0.0, 0.0
     for k in range(first + 1, last):
         x, y = xy[k, 0] - start[0], xy[k, 1] - start[1]
         along, across = (x * ex + y * ey) / chord, (x * ey - y * ex) / chord
@@ -105,6 +105,7 @@ def worst_point(
         else:
             level = (x * (x - ex) + y * (y - ey)) * sine / chord + across * cosine
             distance = 2 * abs(level) / (1 + math.sqrt(max(1 + 4 * level * sine / chord, 0.0)))
+        squares += distance * distance
         if distance > farthest:
             worst, farthest = k, distance
-    return worst, farthest
+    return worst, farthest, math.sqrt(squares / max(last - first - 1, 1))

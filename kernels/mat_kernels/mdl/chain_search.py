@@ -8,26 +8,31 @@ import math
 
 import numpy as np
 
-from mat_kernels.mdl.code import PARAMETER_BITS, SIGMA_BITS, residual_bits
-from mat_kernels.mdl.jit import inline, routine
+from mat_kernels.mdl.beam import (
+    BEAM,
+    BEFORE,
+    BITS,
+    CHOICE,
+    NEVER,
+    OWN_ROWS,
+    PRUNE_EVERY,
+    START,
+    TIE,
+    WORST,
+    admit,
+    prune,
+    ranked,
+)
+from mat_kernels.mdl.code import PARAMETER_BITS, residual_bits
+from mat_kernels.mdl.jit import ZERO, inline, routine
 
 #: A piece shares its start, so it pays for its end and, if an arc, for its bulge.
 LINE_BITS = 2 * PARAMETER_BITS
 ARC_BITS = 3 * PARAMETER_BITS
-#: The most starts alive at once; a power of two.
-BEAM = 128
-_FIELDS = 14
-STATE_SIZE = _FIELDS * BEAM
-_START, _BEFORE, _X0, _Y0, _X, _Y, _XX, _XY, _YY, _XZ, _YZ, _ZZ, _BITS, _CHOICE = range(
-    0, STATE_SIZE, BEAM
-)
-#: A start this far behind the best has lost for good.
-_HOPELESS = ARC_BITS + 2 * SIGMA_BITS
-_NEVER = 1e15
+STATE_SIZE = OWN_ROWS + 10 * BEAM
+_X0, _Y0, _X, _Y, _XX, _XY, _YY, _XZ, _YZ, _ZZ = range(OWN_ROWS, STATE_SIZE, BEAM)
 #: How far a cut may lie from its pieces' fits. The RMS alone would let a long line swallow a bend.
 SLACK = 0.6
-#: Bits for each unit of squared error, which settles ties.
-_TIE = 1e-4
 
 
 @inline
@@ -70,8 +75,8 @@ def _off_circle(circle: tuple[float, ...], x: float, y: float, limit: float) -> 
 @inline
 def _piece_bits(count: float, variance: float) -> float:
     variance = max(variance, 0.0)
-    bits = residual_bits(count - 1, variance) + _TIE * count * variance
-    return bits if variance <= 0.25 else _NEVER
+    bits = residual_bits(count - 1, variance) + TIE * count * variance
+    return bits if variance <= 0.25 else NEVER
 
 
 @inline
@@ -79,7 +84,7 @@ def _extend(
     state: np.ndarray, live: int, j: int, x: float, y: float, ends: tuple[int, int], arc_bits: float
 ) -> int:
     """Add point j to every start, and give the slot of the cheapest piece that may end there."""
-    best = 2**63 - 1
+    best = WORST
     for s in range(live):
         u, v = x - state[_X0 + s], y - state[_Y0 + s]
         z = u * u + v * v
@@ -91,7 +96,7 @@ def _extend(
         state[_XZ + s] += u * z
         state[_YZ + s] += v * z
         state[_ZZ + s] += z * z
-        count = j + 1 - state[_START + s]
+        count = j + 1 - state[START + s]
         share = 1 / count
         mx, my = state[_X + s] * share, state[_Y + s] * share
         xx, yy = state[_XX + s] * share - mx * mx, state[_YY + s] * share - my * my
@@ -101,37 +106,21 @@ def _extend(
         xz, yz = xz0 - 2 * (mx * xx + my * xy), yz0 - 2 * (mx * xy + my * yy)
         zz = state[_ZZ + s] * share - mz * mz - 2 * (mx * (xz0 + xz) + my * (yz0 + yz))
         straight, bent = line_variance(xx, xy, yy), circle_variance(xx, xy, yy, xz, yz, zz)
-        line = state[_BEFORE + s] + LINE_BITS + _piece_bits(count, straight)
-        arc = state[_BEFORE + s] + arc_bits + _piece_bits(count, bent)
-        state[_BITS + s] = min(line, arc)
+        line = state[BEFORE + s] + LINE_BITS + _piece_bits(count, straight)
+        arc = state[BEFORE + s] + arc_bits + _piece_bits(count, bent)
+        state[BITS + s] = min(line, arc)
 
         circle = circle_through((xx, xy, yy, xz, yz), bent)
-        head = 1.0 if state[_START + s] == ends[0] else SLACK**2
+        head = 1.0 if state[START + s] == ends[0] else SLACK**2
         tail = 1.0 if j == ends[1] else SLACK**2
         form = yy - straight, xy, xx - straight
         if count > 2 and _off_line(form, -mx, -my, head) | _off_line(form, u - mx, v - my, tail):
-            line = _NEVER
+            line = NEVER
         if _off_circle(circle, -mx, -my, head) | _off_circle(circle, u - mx, v - my, tail):
-            arc = _NEVER
-        state[_CHOICE + s] = -arc if arc < line else line  # the sign tells the kind
-        # Positive floats order as their bits do, and an integer minimum vectorises.
-        best = min(best, np.float64(min(line, arc)).view(np.int64) & -BEAM | s)
+            arc = NEVER
+        state[CHOICE + s] = -arc if arc < line else line
+        best = min(best, ranked(min(line, arc), s))
     return best & (BEAM - 1)
-
-
-@inline
-def _prune(state: np.ndarray, live: int, best: float) -> int:
-    """Drop hopeless starts and, if the beam is full, every other one that is not near the best."""
-    kept, thin = 0, live > BEAM - 8
-    for s in range(live):
-        behind = state[_BITS + s] - best
-        spare = thin and s & 1 and behind > (LINE_BITS - 1 if kept < BEAM // 2 else 0)
-        if behind <= _HOPELESS and not spare and (kept < BEAM - 9 or behind <= 0):
-            if kept < s:
-                for field in range(0, STATE_SIZE, BEAM):
-                    state[field + kept] = state[field + s]
-            kept += 1
-    return min(kept, BEAM - 8)
 
 
 @routine
@@ -145,21 +134,15 @@ def cut(
     back: np.ndarray,
 ) -> None:
     """For each j up to `last`: the least bits from `first`, and 2 * its last cut + is an arc."""
-    live, before = 0, 0.0
+    live, before = ZERO, 0.0
     for j in range(first + 1, last + 1):
-        for field in range(_X, _BITS, BEAM):
-            state[field + live] = 0.0
-        state[_START + live], state[_BEFORE + live] = j - 1, before
+        padded = admit(state, live, j - 1, before)
         state[_X0 + live], state[_Y0 + live] = xy[j - 1, 0], xy[j - 1, 1]
         live += 1
-        # Whole vectors are quicker than a scalar remainder; the spare slots cannot win.
-        padded = (live + 7) & -8
-        for s in range(live, padded):
-            state[_START + s], state[_BEFORE + s] = j - 1, _NEVER
         x, y = xy[j, 0], xy[j, 1]
-        s = _extend(state, padded, j, x, y, (first, last), ARC_BITS if arcs else _NEVER)
-        before = abs(state[_CHOICE + s])
+        s = _extend(state, padded, j, x, y, (first, last), ARC_BITS if arcs else NEVER)
+        before = abs(state[CHOICE + s])
         total[j] = before
-        back[j] = 2 * int(state[_START + s]) + (state[_CHOICE + s] < 0)
-        if (j - first) & 7 == 0:
-            live = _prune(state, live, before)
+        back[j] = 2 * int(state[START + s]) + (state[CHOICE + s] < 0)
+        if (j - first) % PRUNE_EVERY == 0:
+            live = prune(state, live, before)

@@ -9,7 +9,7 @@ from mat_kernels.mdl.chain_search import ARC_BITS, LINE_BITS, cut
 from mat_kernels.mdl.jit import ZERO, inline, kernel
 
 #: A row of the output. Positions are in precisions, from the chain's first point.
-COLUMNS = CHAIN, FIRST, LAST, X0, Y0, X1, Y1, CX, CY, SWEEP, BITS = range(11)
+COLUMNS = CHAIN, FIRST, LAST, X0, Y0, X1, Y1, CX, CY, SWEEP, BITS, RMS = range(12)
 #: A flatter arc is a line: its centre would be lost in rounding.
 _LEAST_SWEEP = 1e-6
 
@@ -48,12 +48,15 @@ def _whole_circle(xy: np.ndarray, last: int, row: np.ndarray) -> bool:
     a, b, c, spread, mx, my = best_curve(xy, ZERO, last - 1, last > 0)
     cx, cy = mx - b / (2 * a), my - c / (2 * a)
     radius = math.sqrt(spread + (cx - mx) ** 2 + (cy - my) ** 2)
-    area = 0.0
+    area = squares = 0.0
     for k in range(last):
         x, y = xy[k, 0] - cx, xy[k, 1] - cy
         area += 0.5 * (x * (xy[k + 1, 1] - cy) - y * (xy[k + 1, 0] - cx))
-        if not abs(math.sqrt(x * x + y * y) - radius) <= 1:
+        square = (math.sqrt(x * x + y * y) - radius) ** 2
+        squares += square
+        if not square <= 1:
             return False
+    row[RMS] = math.sqrt(squares / last)
     x, y = xy[0, 0] - cx, xy[0, 1] - cy
     scale = radius / math.sqrt(x * x + y * y)
     row[X0] = row[X1] = cx + x * scale
@@ -111,7 +114,7 @@ def describe_chains(
                 sweep = sweep_through(xy, first, j, start, end) if kind > 0 else 0.0
                 if abs(sweep) < _LEAST_SWEEP or start == end:
                     sweep = 0.0
-                worst, distance = worst_point(xy, first, j, start, end, sweep)
+                worst, distance, row[RMS] = worst_point(xy, first, j, start, end, sweep)
                 if distance > 1:
                     # Moments cannot see one stray point. Cut there, and search both sides again.
                     ends[depth - 1, 1] = ends[depth, 1] = -1

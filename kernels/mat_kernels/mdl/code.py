@@ -14,7 +14,11 @@ PARAMETER_BITS = 16.0
 
 
 @inline
+def sample_bits(variance: float) -> float:
+    """For one Gaussian residual, with its variance in squared precisions."""
+    return 0.5 * float(log2(max(variance * FREE_RATIO**2, 1.0)))
+
+
+@inline
 def residual_bits(count: float, variance: float) -> float:
-    """For `count` Gaussian residuals, with their variance in squared precisions."""
-    excess = variance * FREE_RATIO**2
-    return count * 0.5 * float(log2(excess)) + SIGMA_BITS if excess > 1.0 else 0.0
+    return count * sample_bits(variance) + SIGMA_BITS if variance > FREE_RATIO**-2 else 0.0

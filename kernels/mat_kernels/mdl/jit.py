@@ -11,6 +11,7 @@ from mat_kernels.compiler.stage import LOOP_OPTIONS, Function, source_hash
 
 # Sums may be reordered, so that loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS = {**LOOP_OPTIONS, "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+INLINE_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True, "forceinline": True}
 #: Given a literal 0, Numba would compile the routine that receives it a second time.
 ZERO: Any = np.int64(0)
 
@@ -28,4 +29,4 @@ def routine(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A routine small enough to become part of a vectorised loop."""
-    return register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return register_jitable(**INLINE_OPTIONS)(function)

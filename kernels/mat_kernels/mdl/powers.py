@@ -1,8 +1,12 @@
 """Base-2 logarithms and powers in float32, as polynomials, because libm's do not vectorise."""
 
-import numpy as np
+import math
+from typing import Any
 
-from mat_kernels.mdl.jit import inline
+import numpy as np
+from numba.extending import overload
+
+from mat_kernels.mdl.jit import INLINE_OPTIONS, inline
 
 F = np.float32
 _ROOT_HALF = 0x3F3504F3
@@ -10,9 +14,17 @@ _LOG = tuple(F(2 / np.log(2) / k) for k in (1, 3, 5, 7))
 _EXP = tuple(F(np.log(2) ** k / f) for k, f in enumerate((1, 1, 2, 6, 24, 120, 720)))
 
 
-@inline
-def log2(value: float) -> np.float32:
-    """Of a positive number, to about 1e-7. Zero gives -127."""
+def log2(value: Any) -> Any:
+    """Of a positive number; compiled, to about 1e-7, with -127 for zero."""
+    return math.log2(value)
+
+
+@overload(log2, jit_options=INLINE_OPTIONS, strict=False)
+def _compiled_log2(value: Any) -> Any:
+    return _log2
+
+
+def _log2(value: Any) -> Any:
     bits = F(value).view(np.int32)
     exponent = np.int32(np.int32(bits - _ROOT_HALF) >> 23)
     mantissa = np.int32(bits - (exponent << 23)).view(np.float32)

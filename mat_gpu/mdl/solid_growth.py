@@ -1,0 +1,75 @@
+"""Growing a superquadric: push out each face while the data bears it, refit, and go on."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from mat_gpu.mdl.solid_evidence import Rays, Verdict
+from mat_gpu.mdl.solid_fitting import LEAST_POINTS, Fitter, variants
+from mat_kernels.mdl.solid import AXES, CENTRE, SIZE, TAPER
+
+FIT_POINTS = 500
+_ROUNDS = 8
+#: Shares of its length by which a face is pushed out or, if rays pass through, pulled in.
+_PUSHES, _PULLS = (0.5, 0.15), (-0.3, -0.08)
+#: The least relative gain in score for each relative gain in length.
+_PUSH_GAIN = 0.12
+#: The relative gain in score that is worth another round, and that a taper has to bring.
+_PROGRESS, _TAPER_GAIN = 0.005, 0.01
+
+
+def _score(verdict: Verdict) -> float:
+    return verdict.score
+
+
+def _pushed(solid: np.ndarray, axis: int, sign: int, share: float) -> np.ndarray:
+    pushed, step = solid.copy(), share * solid[SIZE + axis]
+    pushed[SIZE + axis] += step
+    pushed[CENTRE:AXES] += sign * step * solid[AXES + 3 * axis : AXES + 3 * axis + 3]
+    return pushed
+
+
+def _push(rays: Rays, best: Verdict) -> Verdict:
+    for axis, sign in itertools.product(range(3), (1, -1)):
+        intrudes = len(best.through) + len(best.blank) > _PROGRESS * len(best.on)
+        for share in _PUSHES + _PULLS * intrudes:
+            trial = rays.judge(_pushed(best.solid, axis, sign, share))
+            if trial.score > best.score + _PUSH_GAIN * max(share, 0) * len(best.on):
+                best = trial
+                break
+    return best
+
+
+def _refits(
+    rays: Rays, fitter: Fitter, solid: np.ndarray, reach: float, vary: bool = False
+) -> Iterator[Verdict]:
+    points, weights, outside = rays.constraints(solid, reach, FIT_POINTS)
+    if len(points) - outside >= LEAST_POINTS:
+        fitter.load(points, weights, outside)
+        fits = fitter.fit_of(solid, reach * rays.tolerance / 3)[None]
+        fits = fitter.refine(variants(fits) if vary else fits, 15)
+        for fit in fitter.refine(fits, 10, most_noise=rays.tolerance / 2):
+            yield rays.judge(fitter.solid_of(fit))
+
+
+def grow(rays: Rays, fitter: Fitter, best: Verdict) -> Verdict:
+    for turn in range(_ROUNDS):
+        before = best.score
+        best = _push(rays, best)
+        for reach in (4.0, 1.5):
+            refits = _refits(rays, fitter, best.solid, reach, vary=turn == 1 and reach < 2)
+            best = max([best, *refits], key=_score)
+        if turn and best.score <= before + _PROGRESS * len(best.on):
+            break
+    return best
+
+
+def taper(rays: Rays, fitter: Fitter, plain: Verdict) -> Verdict | None:
+    """The next order of model, if it does better."""
+    fitter.tapered = True
+    best = max([plain, *_refits(rays, fitter, plain.solid, 4.0, vary=True)], key=_score)
+    better = best.solid[TAPER] and best.score > plain.score + _TAPER_GAIN * len(plain.on)
+    grown = grow(rays, fitter, best) if better else None
+    fitter.tapered = False
+    return grown

@@ -1,0 +1,153 @@
+"""Recovering superquadrics from a range image.
+
+A small seed says little about a solid. So seeds are the image's convex parts and, where one solid
+does not explain a part, the balls around its far ends.
+"""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from mat_gpu.mdl.recovery import Cells, Context
+from mat_gpu.mdl.scene import scattered
+from mat_gpu.mdl.selection import Candidate
+from mat_gpu.mdl.solid_evidence import Rays, Verdict
+from mat_gpu.mdl.solid_fitting import Fitter
+from mat_gpu.mdl.solid_growth import FIT_POINTS, grow, taper
+from mat_gpu.mdl.solid_seeds import find_parts, is_flat, open_space
+from mat_gpu.mdl.superquadric import Superquadric
+from mat_gpu.mdl.task import Search
+
+#: About this many of a part's pixels judge a growing solid.
+_JUDGES = 900
+_LEAST_PIXELS = 60
+#: A part is done when one solid scores this share of its pixels.
+_DONE = 0.85
+_BALLS = 6
+#: The balls' radii, as shares of the part's diameter.
+_RADII = (0.42, 0.25)
+#: A solid is refused if the sensor saw through it for this share of its points.
+_MOST_SEEN_THROUGH = 0.1
+_MOST_UNSEEN = 1.6
+#: For a pixel in a solid's silhouette that has no reading.
+_BLANK_BITS = 8.0
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Recovery:
+    context: Context
+    search: Search
+    tolerance: float
+    #: Flat masks: the pixels that a solid may explain, those that it may grow on, and those whose
+    #: rays say anything.
+    allowed: np.ndarray
+    pool: np.ndarray
+    telling: np.ndarray
+
+    def around(self, part: np.ndarray, margin: float, step: int) -> np.ndarray:
+        scene = self.context.scene
+        rows, columns = np.divmod(part, scene.width)
+        reach = int(margin * max(np.ptp(rows), np.ptp(columns))) + 2
+        rows, columns = (
+            np.arange(max(own.min() - reach, 1), min(own.max() + reach + 1, size - 1), step)
+            for own, size in zip((rows, columns), scene.shape, strict=True)
+        )
+        pixels = (rows[:, None] * scene.width + columns).ravel()
+        return pixels[self.telling[pixels]]
+
+    def candidate(self, rays: Rays, verdict: Verdict) -> Candidate | None:
+        context, model = self.context, Superquadric.from_vector(verdict.solid)
+        if verdict.score <= 0 or not self.search.admits(2 * model.half_axes.max()):
+            return None
+        # A solid much larger than what is seen of it is only a way to draw a surface.
+        seen = rays.rays[:3, verdict.on].T @ model.rotation
+        if model.half_axes.max() > _MOST_UNSEEN * np.ptp(seen, axis=0).max() / 2:
+            return None
+        touched = rays.pixels[np.concatenate([verdict.on, verdict.through, verdict.blank])]
+        every = Rays(context.scene, self.around(touched, 0.5, 1), self.allowed, self.tolerance)
+        final = every.judge(verdict.solid)
+        if len(final.through) > _MOST_SEEN_THROUGH * len(final.on):
+            return None
+        region = every.pixels[final.on].astype(np.int32)
+        # Nor is one flat face evidence of a solid, which would get the face's outline for nothing.
+        if is_flat(context.scene, region, self.tolerance):
+            return None
+        variance = final.variance * (self.tolerance / context.precision) ** 2
+        exceptions = context.raw_bits * len(final.through) + _BLANK_BITS * len(final.blank)
+        return Candidate(model, region, variance, context.parameter_bits(model), exceptions)
+
+    def from_seed(self, rays: Rays, seed: np.ndarray, start: Verdict | None) -> Iterator[Verdict]:
+        rows = self.context.scene.cloud[seed[scattered(len(seed), FIT_POINTS)]]
+        fitter = Fitter(rows[:, :3], False, self.tolerance / 12)
+        if start is None:
+            fitter.load(rows[:, :3], rows[:, 3])
+            trials = [rays.judge(fitter.solid_of(fit)) for fit in fitter.search(12)]
+            start = max(trials, key=lambda verdict: verdict.score)
+        plain = grow(rays, fitter, start)
+        yield plain
+        tapered = taper(rays, fitter, plain)
+        if tapered is not None:
+            yield tapered
+
+    def in_part(self, part: np.ndarray) -> list[Candidate]:
+        scene, previous = self.context.scene, self.context.previous
+        step = max(round(math.sqrt(len(part) / _JUDGES)), 1)
+        rays = Rays(scene, self.around(part, 0.4, step), self.pool, self.tolerance)
+        own = np.isin(rays.pixels, part)
+        covered, found = np.zeros(len(own), bool), []
+
+        def attempt(seed: np.ndarray, start: Verdict | None = None) -> np.ndarray:
+            on = np.zeros(len(own), bool)
+            for verdict in self.from_seed(rays, seed, start):
+                candidate = self.candidate(rays, verdict)
+                if candidate is not None:
+                    found.append(candidate)
+                    if verdict.score > 0.6 * len(verdict.on):
+                        on[verdict.on] = True
+            return on
+
+        if previous is not None:
+            rows, columns = np.divmod(part, scene.width)
+            before = previous.labels[rows - 1, columns - 1]
+            for label, count in zip(
+                *np.unique(before[before >= 0], return_counts=True), strict=True
+            ):
+                model = previous.models[label]
+                if isinstance(model, Superquadric) and count >= max(_LEAST_PIXELS, len(part) / 10):
+                    covered |= attempt(part[before == label], rays.judge(model.vector()))
+        if covered[own].mean() >= _DONE or attempt(part)[own].mean() >= 0.97:
+            return found
+        points, judges = scene.points(part), rays.rays[:3].T
+        remoteness = np.linalg.norm(judges - points.mean(axis=0), axis=1)
+        diameter = 2 * remoteness[own].max()
+        for _ in range(_BALLS):
+            left = own & ~covered & (remoteness > 0.1 * diameter)
+            if left.sum() < 0.05 * own.sum() or self.context.deadline.passed():
+                break
+            centre = judges[np.argmax(remoteness * left)]
+            distances = np.linalg.norm(points - centre, axis=1)
+            for radius in _RADII:
+                ball = part[distances <= radius * diameter]
+                if len(ball) >= _LEAST_PIXELS and not is_flat(scene, ball, self.tolerance):
+                    covered |= attempt(ball)
+            remoteness = np.minimum(remoteness, np.linalg.norm(judges - centre, axis=1))
+        return found
+
+
+def solid_jobs(
+    context: Context, search: Search, ladder: list[Cells]
+) -> list[Callable[[], list[Candidate]]]:
+    """Independent jobs, one for each part at the finest tolerance and at the precision's."""
+    scene, fine = context.scene, ladder[0]
+    allowed, telling, jobs = scene.domain(search), open_space(scene), []
+    coarse = context.precision > 2 * fine.tolerance
+    for tolerance in [fine.tolerance, context.precision][: 1 + coarse]:
+        parts, backdrop = find_parts(scene, fine, allowed, convex=tolerance == fine.tolerance)
+        recovery = _Recovery(context, search, tolerance, allowed, allowed & ~backdrop, telling)
+        for part in parts:
+            if len(part) >= _LEAST_PIXELS:
+                jobs.append(functools.partial(recovery.in_part, part))
+    return list(jobs)

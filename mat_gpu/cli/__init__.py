@@ -2,6 +2,7 @@
 
 import typer
 
+from mat_gpu.cli.describe import describe
 from mat_gpu.cli.doctor import doctor
 from mat_gpu.cli.score import score
 
@@ -12,6 +13,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(score)
+app.command()(describe)
 app.command()(doctor)
 
 

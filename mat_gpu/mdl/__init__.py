@@ -10,7 +10,7 @@ from mat_gpu.mdl.range_images import describe_range
 from mat_gpu.mdl.scales import Sweep, sweep
 from mat_gpu.mdl.selection import Candidate, select
 from mat_gpu.mdl.signals import Constant, Linear, describe_signal
-from mat_gpu.mdl.solid_fitting import fit_superquadric
+from mat_gpu.mdl.solid_fitting import describe_cloud, fit_superquadric
 from mat_gpu.mdl.superquadric import Superquadric
 from mat_gpu.mdl.task import Search, Task
 
@@ -35,6 +35,7 @@ __all__ = [
     "Task",
     "describe_chain",
     "describe_chains",
+    "describe_cloud",
     "describe_dots",
     "describe_range",
     "describe_signal",

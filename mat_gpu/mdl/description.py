@@ -47,11 +47,13 @@ class Description:
         """Such as "3 plane, 1 superquadric"."""
         return ", ".join(f"{count} {name}" for name, count in self.counts().items()) or "no models"
 
+    def account(self) -> str:
+        """The summary, the bits and the precision."""
+        bits = f"{self.bits:,.0f} of {self.raw_bits:,.0f} bits"
+        return f"{self.summary()}; {bits} at precision {self.precision:.3g}"
+
     def __repr__(self) -> str:
-        return (
-            f"<Description: {self.summary()}; {self.bits:,.0f} of {self.raw_bits:,.0f} bits "
-            f"at precision {self.precision:.3g}>"
-        )
+        return f"<Description: {self.account()}>"
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the labels, ready for JSON."""
@@ -63,3 +65,9 @@ class Description:
             for model, size, bits, rms in each
         ]
         return {"format_version": FORMAT_VERSION, **scalars, "models": models}
+
+
+def empty_description(shape: tuple[int, ...], precision: float | None) -> Description:
+    """For data without a single reading."""
+    labels = np.full(shape, -1, np.int32)
+    return Description((), labels, 0.0, 0.0, np.empty(0), np.empty(0), precision or 1.0)

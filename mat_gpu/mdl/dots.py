@@ -66,7 +66,7 @@ def _row(points: np.ndarray, members: np.ndarray, precision: float, bits: float)
     row = Row(tuple((middle - half).tolist()), tuple((middle + half).tolist()), len(members))
     variance = float(np.mean(((row.dots() - own) / precision) ** 2))
     count_bits = max(_COUNT_BITS, np.log2(len(members)))
-    return Candidate(row, np.unique(members), variance, 2 * bits + count_bits, dimensions=2)
+    return Candidate(row, np.unique(members), variance, bits + count_bits, dimensions=2)
 
 
 def describe_dots(points: Any, precision: float | None = None) -> Description:
@@ -89,8 +89,11 @@ def describe_dots(points: Any, precision: float | None = None) -> Description:
         precision = _PRECISION * float(np.median(gaps)) if len(gaps) else 1.0
     precision = positive("precision", precision)
     dot_bits = 2 * raw_sample_bits(np.ptp(points, axis=0).max() if len(points) else 0, precision)
+    # The order of the models need not be stored. Without this, chance would make rows in a crowd.
+    unordered = float(np.clip(np.log2(max(len(points), 1) / 8), 0, dot_bits - 2))
+    ends_bits, dot_bits = 2 * dot_bits - unordered, dot_bits - unordered
     rows = _grow_rows(points, tree, precision / 2) if len(points) > 2 else iter(())
-    winners = select([_row(points, members, precision, dot_bits) for members in rows], dot_bits)
+    winners = select([_row(points, members, precision, ends_bits) for members in rows], dot_bits)
     labels = np.full(len(given), -1, np.int32)
     for label, winner in reversed(list(enumerate(winners))):
         labels[known[winner.region]] = label

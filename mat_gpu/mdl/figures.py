@@ -1,5 +1,7 @@
 """Pictures of descriptions and of sweeps."""
 
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,7 +31,7 @@ _BANDS = 24
 def _colour(name: str, label: int) -> Any:
     from matplotlib import colormaps
 
-    return colormaps[_FAMILIES.get(name, "RdPu")](0.25 + 0.55 * (label * 0.618 % 1))[:3]
+    return colormaps[_FAMILIES.get(name, "RdPu")](0.25 + 0.55 * (label * 0.41 % 1))[:3]
 
 
 def _to_pixels(scene: Scene, points: np.ndarray) -> np.ndarray:
@@ -42,6 +44,27 @@ def _to_pixels(scene: Scene, points: np.ndarray) -> np.ndarray:
     known, points = (monomials((p[:, :2] - middle) / spread, 3) for p in (known, points))
     pixels = np.column_stack(np.divmod(scene.sample, scene.width))[:, ::-1] - 1
     return points @ np.linalg.lstsq(known, pixels)[0]
+
+
+def _draw_wires(
+    axes: "Axes", solid: Superquadric, project: Callable[[np.ndarray], np.ndarray]
+) -> None:
+    """Rings and meridians at 45 degrees are a box's edges; a round solid gets more."""
+    bands = project(solid.mesh(_BANDS)[0][:-2]).reshape(_BANDS - 1, -1, 2)
+    along, around = solid.exponents > 0.5
+    rings = np.concatenate([bands, bands[:, :1]], axis=1)[5 :: 6 if along else 12]
+    for lines in (rings.transpose(1, 0, 2), bands[:, ::6] if around else bands[:, 6::12]):
+        axes.plot(lines[..., 0], lines[..., 1], color="black", linewidth=0.6)
+
+
+def _draw_cloud(axes: "Axes", description: Description, points: np.ndarray) -> None:
+    """Seen askew to the solid's own axes."""
+    [solid] = description.models
+    view = solid.rotation @ np.array([[0.87, -0.2], [-0.5, -0.35], [0, 0.92]])
+    for label, colour in ((0, "C1"), (-1, _UNEXPLAINED)):
+        axes.plot(*(points[description.labels == label] @ view).T, ".", color=colour, markersize=2)
+    _draw_wires(axes, solid, lambda vertices: vertices @ view)
+    axes.set(xticks=[], yticks=[], aspect="equal")
 
 
 def _draw_range(axes: "Axes", description: Description, scene: Scene) -> None:
@@ -60,10 +83,7 @@ def _draw_range(axes: "Axes", description: Description, scene: Scene) -> None:
     axes.set(xticks=[], yticks=[], xlim=axes.get_xlim(), ylim=axes.get_ylim())
     for model in description.models:
         if isinstance(model, Superquadric):
-            bands = _to_pixels(scene, model.mesh(_BANDS)[0][:-2]).reshape(_BANDS - 1, -1, 2)
-            rings = np.concatenate([bands, bands[:, :1]], axis=1)[[1, 5, 11, 17, 21]]
-            for lines in (rings.transpose(1, 0, 2), bands[:, :: _BANDS // 4]):
-                axes.plot(lines[..., 0], lines[..., 1], color="black", linewidth=0.5)
+            _draw_wires(axes, model, functools.partial(_to_pixels, scene))
     keys = [Patch(color=_colour(name, 1), label=name) for name in description.counts()]
     keys.append(Patch(color=_UNEXPLAINED, label="unexplained"))
     place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 4}
@@ -109,7 +129,8 @@ def _draw_sweep(axes: "Axes", sweep: Sweep) -> None:
         axes.plot(sweep.precisions, [count.get(name, 0) for count in counts], "o-", label=name)
     for precision in sweep.changes():
         axes.axvline(precision, color="0.85", zorder=0)
-    axes.set(xscale="log", xlabel="precision", ylabel="models", ylim=0)
+    axes.set(xscale="log", xlabel="precision", ylabel="models")
+    axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     if any(counts):
@@ -142,6 +163,8 @@ def plot(
         _draw_range(axes, result, make_scene(data, intrinsics, result.spacing))
     elif np.prod(shape) == labels.size:
         _draw_signal(axes, result, real_array("samples", data).ravel())
+    elif shape[-1] == 3:
+        _draw_cloud(axes, result, point_list(data, 3))
     else:
         _draw_points(axes, result, point_list(data, 2))
     title = f"{result.summary()}\n{result.bits:,.0f} bits at precision {result.precision:.3g}"

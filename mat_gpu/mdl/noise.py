@@ -23,21 +23,29 @@ def median(values: np.ndarray, share: float = 0.5) -> float:
     return float(np.partition(values, k)[k]) if len(values) else 0.0
 
 
-def signal_noise(values: np.ndarray) -> float:
-    """From second differences, which steps and slopes hardly disturb; 0 for a smooth signal."""
-    if len(values) < 5:
-        return 0.0
+def signal_noise(values: np.ndarray) -> tuple[float, float]:
+    """The noise, 0 for a smooth signal; and the step that noisy values were rounded to, or less.
+
+    Both come from second differences, which steps and slopes hardly disturb.
+    """
     step = len(values) // 1500 | 1
     middle = values[2:-2:step]
-    near = np.abs(values[1:-3:step] - 2 * middle + values[3:-1:step])
-    far = np.abs(values[:-4:step] - 2 * middle + values[4::step])
+    up, down = middle - values[1:-3:step], middle - values[3:-1:step]
+    near, far = np.abs(up + down), np.abs(values[:-4:step] - 2 * middle + values[4::step])
     typical = median(near)
+    if typical == 0:
+        # Noise finer than the rounding shows as lone flickers.
+        flickers = np.abs(up[(up == down) & (up != 0)])
+        if len(flickers) < max(3, len(near) / 200):
+            return 0.0, 0.0
+        return median(flickers) * math.sqrt(len(flickers) / len(near)), median(flickers)
     # Noise is the same at both distances, whereas curvature quadruples.
     if median(far) > 3.2 * typical:
-        return 0.0
+        return 0.0, 0.0
     # The median of rounded values is coarse; their RMS, without the jumps, is not.
     near = near[near <= 4 * typical / _MAD]
-    return math.sqrt(near @ near / len(near) / 6)
+    noise = math.sqrt(near @ near / len(near) / 6)
+    return noise, min(float(near.min(where=near > 1e-6 * typical, initial=typical)), 4 * noise)
 
 
 class RangeNoise(NamedTuple):
@@ -71,6 +79,27 @@ def _growth(ranges: np.ndarray, rms: np.ndarray) -> float:
     return min(round(rise / math.log(median(ranges[far]) / median(ranges[near])), 1), 2.0)
 
 
+def _windows(scene: Scene, pitch: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows for some windows, and the RMS of windows twice as wide around them."""
+    corners, kind, step = scene.sample[:_WINDOWS], patch.BIQUADRIC, 1
+    while True:
+        side = _SIDE * step
+        inner = corners + side // 2 * (scene.width + 1)
+        fine = scene.fit_windows(inner, scene.window(side, step), kind)
+        rms = fine[:, patch.WINDOW_RMS]
+        # In a window that is deeper than wide, a free frame would stand on its side.
+        if median(rms[np.isfinite(rms)]) <= pitch * step / 2 or kind != patch.BIQUADRIC:
+            break
+        if not scene.central:
+            kind = patch.UPRIGHT_BIQUADRIC
+        elif 8 * side <= min(scene.shape):
+            step *= 2
+        else:
+            break
+    wide = scene.fit_windows(corners, scene.window(2 * side, 2 * step), kind)
+    return fine, wide[:, patch.WINDOW_RMS]
+
+
 def measure_noise(scene: Scene, growth: float | None) -> RangeNoise:
     """From biquadrics in small windows. It also sets the weights of the scene's pixels."""
     points = scene.points(scene.sample)
@@ -83,14 +112,7 @@ def measure_noise(scene: Scene, growth: float | None) -> RangeNoise:
     floor = max(min(pitch / 50, relief / 1000), min(scene.quantum / 12**0.5, relief / 200))
     floor = max(floor, 1e-6 * float(np.abs(ranges).max()))
 
-    corners = scene.sample[:_WINDOWS]
-    inner, kind = corners + _SIDE // 2 * (scene.width + 1), patch.BIQUADRIC
-    fine = scene.fit_windows(inner, scene.window(_SIDE), kind)
-    if not scene.central and median(fine[:, patch.WINDOW_RMS]) > pitch / 2:
-        # The windows are deeper than wide, so a free frame would stand on its side.
-        kind = patch.UPRIGHT_BIQUADRIC
-        fine = scene.fit_windows(inner, scene.window(_SIDE), kind)
-    wide = scene.fit_windows(corners, scene.window(2 * _SIDE, 2), kind)[:, patch.WINDOW_RMS]
+    fine, wide = _windows(scene, pitch)
     usable = np.isfinite(fine[:, patch.WINDOW_RMS])
     rms, wide = fine[usable, patch.WINDOW_RMS], wide[usable]
     ranges = scene.ranges(fine[usable, :3])
@@ -112,8 +134,10 @@ def measure_noise(scene: Scene, growth: float | None) -> RangeNoise:
     return RangeNoise(sigma, max(worst, sigma), growth, reference, pitch)
 
 
-def signal_span(values: np.ndarray) -> float:
-    """The range of the values, without a few wild ones."""
+def middle_and_span(values: np.ndarray) -> tuple[float, float]:
+    """A middling value, and the range of the values without a few wild ones."""
     sample = np.sort(values[scattered(len(values), 1000)])
-    trim = len(sample) // 200
-    return float(sample[-1 - trim] - sample[trim]) or float(np.ptp(values))
+    trim = max(len(sample) // 200, int(len(sample) > 20))
+    return float(sample[len(sample) // 2]), float(
+        sample[-1 - trim] - sample[trim] or np.ptp(values)
+    )

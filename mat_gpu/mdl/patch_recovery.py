@@ -42,7 +42,15 @@ def _grow_patches(
     scene, size = context.scene, len(allowed)
     background = int(_BACKGROUND * len(scene.readings))
     field = patch_growth.Field(
-cloud=scene.cloud, width=scene.width, kind=_kind(scene, model), tolerance=float(cells.tolerance), side=cells.side, cell_of=cells.of_pixel, cells=cells.table, background=background, central=float(scene.central),
+        cloud=scene.cloud,
+        width=scene.width,
+        kind=_kind(scene, model),
+        tolerance=float(cells.tolerance),
+        side=cells.side,
+        cell_of=cells.of_pixel,
+        cells=cells.table,
+        background=background,
+        central=float(scene.central),
     )
     work = patch_growth.Work(
         marks=~allowed * np.int32(patch_growth.BARRED),

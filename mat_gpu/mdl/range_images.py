@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mat_gpu.mdl.description import Description
+from mat_gpu.mdl.description import Description, empty_description
 from mat_gpu.mdl.noise import RangeNoise, measure_noise
 from mat_gpu.mdl.patch_recovery import flattened, recover_patches, whole_domain
 from mat_gpu.mdl.patches import Biquadric, ConstantPatch, Plane
 from mat_gpu.mdl.recovery import Cells, Context
-from mat_gpu.mdl.scene import make_scene
+from mat_gpu.mdl.scene import LARGEST, make_scene
 from mat_gpu.mdl.selection import Candidate, raw_sample_bits, select
 from mat_gpu.mdl.sharing import Shares, share
 from mat_gpu.mdl.solid_recovery import solid_jobs
@@ -135,11 +135,15 @@ def describe_range(
     ):
         raise ValueError(f"previous must be the Description of a range image of shape {shape}")
     if not len(scene.readings):
-        labels, none = np.full(shape, -1, np.int32), np.empty(0)
-        return Description((), labels, 0.0, 0.0, none, none, task.precision or 1.0)
+        return empty_description(shape, task.precision)
 
     noise = measure_noise(scene, noise_growth)
     precision = task.precision or _PRECISION * noise.sigma
+    if not (min(precision, noise.sigma) > 1 / LARGEST and precision < 100 * LARGEST):
+        raise ValueError(
+            f"the noise is {noise.sigma:.3g} and the precision {precision:.3g}; "
+            "use a unit in which they are nearer to 1"
+        )
     raw_bits = raw_sample_bits(float(np.ptp(scene.ranges(scene.points(scene.sample)))), precision)
     domains: dict[type, np.ndarray] = {}
     for search in searches:

@@ -82,7 +82,7 @@ class Context:
 
     def parameter_bits(self, model: Any) -> float:
         if isinstance(model, Superquadric):
-            return PARAMETER_BITS * (12 if model.taper else 11)
+            return model.bits
         return (
             self.raw_bits if isinstance(model, ConstantPatch) else PARAMETER_BITS * model.parameters
         )
@@ -96,7 +96,7 @@ class Context:
             return model.squares(self.scene.cloud, pixels)
         rows = self.scene.cloud.take(pixels, axis=0)
         squares = (model.distance(rows[:, :3]) * rows[:, 3]) ** 2
-        return np.nan_to_num(squares, nan=1e30).clip(max=1e30).astype(np.float32)
+        return np.nan_to_num(squares, nan=1e38).clip(max=1e38).astype(np.float32)
 
     def admits(self, search: Search, region: np.ndarray) -> bool:
         """Whether a patch's longest side is within the limits."""

@@ -13,6 +13,8 @@ from mat_kernels.mdl import patch, pixels
 
 #: Heights that span this share of the image's side may well be in pixels.
 _PLAUSIBLE_RELIEF = (1 / 50, 4)
+#: Squared distances are held in float32, so lengths must lie between 1 / LARGEST and LARGEST.
+LARGEST = 1e16
 _SAMPLE = 2000
 _DOWN = np.array([0.0, 0.0, -1.0])
 
@@ -109,7 +111,7 @@ def _from_depth(depth: np.ndarray, intrinsics: Any, cloud: np.ndarray) -> None:
     fx, fy, cx, cy = values
     across, down = (np.arange(depth.shape[1]) - cx) / fx, (np.arange(depth.shape[0]) - cy) / fy
     pixels.unproject(np.require(depth, requirements=["C", "W"]), across, down, cloud)
-    if not cloud[..., 3].any() and (np.isfinite(depth) & (depth < 0)).mean() > 0.5:
+    if not cloud[..., 3].any() and (np.isfinite(depth) & (depth < 0)).sum() > depth.size / 2:
         raise ValueError("the depths are negative; negate them, so that they grow from the camera")
 
 
@@ -121,7 +123,7 @@ def _from_heights(heights: np.ndarray, spacing: float | None, cloud: np.ndarray)
     if spacing is None:
         known = heights[valid]
         known = known[scattered(len(known), _SAMPLE)] if len(known) else np.zeros(1)
-        relief = np.ptp(np.quantile(known, [0.005, 0.995])) / max(heights.shape)
+        relief = np.ptp(np.quantile(known, [0.005, 0.995])) / max(*heights.shape, 1)
         plausible = relief == 0 or _PLAUSIBLE_RELIEF[0] <= relief <= _PLAUSIBLE_RELIEF[1]
         spacing = 1.0 if plausible else 10.0 ** round(math.log10(4 * relief))
     inner = cloud[1:-1, 1:-1]
@@ -166,6 +168,12 @@ def make_scene(data: Any, intrinsics: Any, spacing: float | None) -> Scene:
     if len(shape) in (2, 3) and min(shape[:2]) > 0:
         check_size(shape[0], shape[1], "the range image")
     values = real_array("a range image", data)
+    if not (values.min(initial=0) >= -LARGEST and values.max(initial=0) <= LARGEST):
+        # Files often mark a blank with the largest float.
+        beyond = ~(np.abs(values) <= LARGEST)
+        if not values[~beyond].any() and (np.abs(values[beyond]) < 1e38).any():
+            raise ValueError(f"the readings are over {LARGEST:g}; give them in a larger unit")
+        values = np.where(beyond, np.nan, values)
     quantum = float("int" in str(getattr(data, "dtype", "")))
     values = values[..., 0] if values.shape[2:] == (1,) else values
     if values.ndim < 2 or values.shape[2:] not in ((), (3,)):

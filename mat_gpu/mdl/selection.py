@@ -69,8 +69,8 @@ def maximise(
     order = np.argsort(rows, kind="stable")
     offsets = np.searchsorted(rows[order], np.arange(len(gains) + 1))
     matrix = offsets, columns[order], np.tile(costs, 2).astype(np.float64)[order]
-    flags, group = np.zeros((3, len(gains)), bool), np.empty(len(gains), np.int64)
-    kernel.choose(matrix, np.array(gains, np.float64), exact_limit, flags, group)
+    flags, lists = np.zeros((4, len(gains)), bool), np.empty((2, len(gains)), np.int64)
+    kernel.choose(matrix, np.array(gains, np.float64), exact_limit, flags, lists)
     return flags[0]
 
 

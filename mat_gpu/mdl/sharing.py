@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mat_gpu.mdl.model import Shape
 from mat_gpu.mdl.patch_recovery import fit_to
-from mat_gpu.mdl.patches import Patch
 from mat_gpu.mdl.recovery import Context
 from mat_gpu.mdl.selection import Candidate
 from mat_gpu.mdl.superquadric import Superquadric
@@ -17,7 +17,8 @@ from mat_kernels.mdl.code import FREE_RATIO, residual_bits
 #: An error of one precision weighs as much as it would under the widest free Gaussian.
 _ERROR_BITS = FREE_RATIO**2 / (2 * math.log(2))
 #: In precisions. Where a patch and a solid coincide the solid wins, since it needs no outline.
-_HEAD_START = 0.2
+_HEAD_START = 0.23
+_MARGIN = 0.12
 #: An unexplained pixel joins a winner beside it that is within this many precisions.
 _STRAY = 2.0
 
@@ -40,12 +41,13 @@ def _divide(context: Context, winners: list[Candidate]) -> Shares:
     np.add(scene.valid, pixels.MISSING, out=labels[0])
     costs, totals = np.empty(labels.shape, np.float32), np.zeros((len(winners), 3))
     solid = np.array([isinstance(winner.model, Superquadric) for winner in winners], bool)
+    margin = (_MARGIN * context.precision) ** 2
     head_starts = solid * (_HEAD_START * context.precision) ** 2
     for label, winner in enumerate(winners):
         squares = context.squares(winner.model, winner.region)
         if solid[label]:
             squares -= np.float32(head_starts[label])
-        pixels.claim(label, winner.region, squares, labels, costs)
+        pixels.claim(label, winner.region, squares, margin, labels, costs)
     pixels.settle(labels, costs, scene.width, _ERROR_BITS / context.precision**2, totals)
     sizes, squares, edges = totals.T
     variances = (squares / np.maximum(sizes, 1) + head_starts).clip(0) / context.precision**2
@@ -85,11 +87,11 @@ def share(context: Context, winners: list[Candidate]) -> Shares:
         winners, strays = [], {} if refitted else _strays(context, shares.labels)
         for label in kept[np.argsort(-shares.sizes[kept], kind="stable")]:
             winner = shares.winners[label]
-            if isinstance(winner.model, Patch) and not refitted:
+            if isinstance(winner.model, Shape) and not refitted:
                 some = winner.region[:: int(shares.sizes[label]) // 4096 | 1]
                 own = some[shares.labels[some] == label]
                 model = fit_to(context.scene, type(winner.model), own if len(own) > 8 else some)
-                winner = dataclasses.replace(winner, model=model)
+                winner = dataclasses.replace(winner, model=model or winner.model)
             if label in strays:
                 near = strays[label]
                 near = near[

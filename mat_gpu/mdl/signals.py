@@ -1,17 +1,16 @@
 """`describe_signal`: constant and linear pieces, and any other `Shape`."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mat_gpu.mdl.checks import real_array
-from mat_gpu.mdl.description import Description
+from mat_gpu.mdl.description import Description, empty_description
 from mat_gpu.mdl.growth import grow_shapes
 from mat_gpu.mdl.model import Model
-from mat_gpu.mdl.noise import signal_noise, signal_span
+from mat_gpu.mdl.noise import middle_and_span, signal_noise
 from mat_gpu.mdl.selection import Candidate, raw_sample_bits, select
 from mat_gpu.mdl.task import Deadline, Search, Task, amended
 from mat_kernels.mdl import signals as kernel
@@ -19,6 +18,10 @@ from mat_kernels.mdl.code import PARAMETER_BITS, residual_bits
 
 #: Up to this length every sample is a possible cut at once.
 _SHORT, _STRIDE = 2048, 8
+#: A step of this many deviations of the noise is a possible cut wherever it falls.
+_JUMP = 5.5
+#: Noise below this share of the range comes from floating-point arithmetic.
+_ROUNDING = 1e-7
 #: Values are held within this many precisions, so that their squares stay finite in float32.
 _MOST = 1e15
 
@@ -57,16 +60,18 @@ class _Signal:
     """The samples in precisions, with the lengths of their codes."""
 
     def __init__(self, samples: np.ndarray, known: np.ndarray, precision: float | None) -> None:
-        span = signal_span(known)
-        self.noise = signal_noise(known)
-        # Rounding is no noise; without noise the signal is taken to have 256 levels.
-        self.noise *= self.noise > 1e-6 * span
-        self.precision = precision or self.noise or span / 256 or abs(float(known[0])) or 1.0
-        self.samples, self.offset = samples, float(known[len(known) // 2])
+        self.offset, span = middle_and_span(known)
+        self.noise, quantum = signal_noise(known)
+        if self.noise <= _ROUNDING * max(span, abs(self.offset) / 1e6):
+            self.noise = quantum = 0.0
+        # Without noise, the signal is taken to have 256 levels.
+        self.precision = (
+            precision or max(self.noise, quantum) or span / 256 or abs(self.offset) or 1.0
+        )
+        self.samples = samples
         self.values = (samples - self.offset) / self.precision
         self.values.clip(-_MOST, _MOST, out=self.values)
         self.raw_bits = raw_sample_bits(span, self.precision)
-        self.cut_bits = math.log2(max(len(samples), 256))
 
     def pieces(self, searches: list[Search], free: np.ndarray | None = None) -> np.ndarray:
         """The kernel's rows for the best pieces, within the `free` samples."""
@@ -81,10 +86,9 @@ class _Signal:
             longest[kind] = min(float(np.floor(search.max_size)), longest[kind])
         if free is not None:
             allowed *= free
-        level = self.raw_bits + self.cut_bits
-        bits = level, level + self.raw_bits + PARAMETER_BITS, self.raw_bits
+        bits = self.raw_bits, 2 * self.raw_bits + PARAMETER_BITS, self.raw_bits
         stride = _STRIDE if count > _SHORT and min(longest) > 4 * _STRIDE else 1
-        jump = 5.5 * self.noise / self.precision + 1e-6
+        jump = _JUMP * min(self.noise / self.precision, 1) + 1e-6
         code = kernel.Language(bits, tuple(shortest), tuple(longest), stride, jump)  # type: ignore[arg-type]
         state, cuts = np.zeros(kernel.STATE_SIZE), np.empty(count + 1, bool)
         back = np.empty(count + 1, np.int64)
@@ -110,7 +114,9 @@ class _Signal:
         tolerance = max(3.5 * self.noise, self.precision)
         bits = PARAMETER_BITS * search.model.parameters
         return [
-            Candidate(model, region, square / self.precision**2, bits, self.cut_bits)
+            Candidate(
+                model, region, square / self.precision**2, bits, kernel.length_bits(len(region))
+            )
             for model, region, square in grow_shapes(
                 search.model, grid, allowed, seeds, tolerance, deadline
             )
@@ -133,6 +139,8 @@ def _with_shapes(
     for winner in winners:
         region = np.arange(winner.region[0], winner.region[-1] + 1)
         region = region[free[region] & np.isfinite(signal.samples[region])]
+        if not len(region) or not free[region[0] : region[-1]].all():
+            continue
         if winner.model is not None and len(region) > winner.model.parameters:
             distances = winner.model.distance(np.column_stack([region, signal.samples[region]]))
             variance = float(np.mean(np.square(distances / signal.precision)))
@@ -166,11 +174,11 @@ def describe_signal(
     if samples.ndim == 0 or samples.size not in (0, max(samples.shape)):
         raise ValueError(f"samples must have shape (n,), not {samples.shape}")
     samples = known = samples.ravel()
-    finite, labels = np.isfinite(samples), np.full(len(samples), -1, np.int32)
+    finite = np.isfinite(samples)
     if not finite.all():
         samples, known = np.where(finite, samples, np.nan), samples[finite]
     if not len(known):
-        return Description((), labels, 0.0, 0.0, np.empty(0), np.empty(0), task.precision or 1.0)
+        return empty_description(samples.shape, task.precision)
 
     signal = _Signal(samples, known, task.precision)
     winners: list[Candidate] = []
@@ -179,20 +187,28 @@ def describe_signal(
     if shapes:
         winners, free = _with_shapes(signal, rows, shapes)
         rows = signal.pieces(built_in, free)
-    found = signal.models(rows) + [winner.model for winner in winners]
-    extra = [(w.region[0], w.region[-1] + 1, len(w.region), w.variance, w.bits) for w in winners]
+    found = signal.models(rows)
     table = rows[:, [kernel.FIRST, kernel.STOP, kernel.COUNT, kernel.VARIANCE, kernel.PIECE_BITS]]
-    table = np.concatenate([table, np.reshape(extra, (-1, 5))])
-    order = np.argsort(table[:, 0])
-    _, _, counts, variances, bits = table[order].T
-    for label, (start, stop) in enumerate(table[order, :2].astype(np.int64).tolist()):
-        labels[start:stop] = label
+    for w in winners:
+        k = int(np.searchsorted(table[:, 0], w.region[0]))
+        row = w.region[0], w.region[-1] + 1, len(w.region), w.variance, w.bits
+        table = np.insert(table, k, row, axis=0)
+        found.insert(k, w.model)
+    _, _, counts, variances, bits = table.T
+    # Runs alternate between the gap before a piece and the piece.
+    runs = np.full(2 * len(found) + 1, -1, np.int32)
+    runs[1::2] = np.arange(len(found))
+    bounds = np.concatenate([[0], table[:, :2].ravel(), [len(samples)]]).astype(np.int64)
+    labels = runs.repeat(bounds[1:] - bounds[:-1])
+    gaps = bounds[3::2] - bounds[2::2]
     if len(known) < len(samples):
         labels[~finite] = -1
+        gaps = np.diff(np.concatenate([[0], finite.cumsum()])[bounds[2:]])[::2]
+    unexplained = (len(known) - counts.sum()) * signal.raw_bits
     return Description(
-        models=tuple(found[k] for k in order.tolist()),
+        models=tuple(found),
         labels=labels,
-        bits=float(bits.sum() + (len(known) - counts.sum()) * signal.raw_bits),
+        bits=float(bits.sum() + unexplained + kernel.GAP_BITS * np.count_nonzero(gaps)),
         raw_bits=len(known) * signal.raw_bits,
         model_bits=bits,
         rms=np.sqrt(variances) * signal.precision,

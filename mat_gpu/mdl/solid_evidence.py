@@ -30,13 +30,15 @@ class Rays:
     """Some pixels' rays. Those with readings in `pool` may be explained by a solid."""
 
     def __init__(
-        self, scene: Scene, pixels: np.ndarray, pool: np.ndarray, tolerance: float
+        self, scene: Scene, pixels: np.ndarray, pool: np.ndarray, tolerance: float, coarse: bool
     ) -> None:
         rows = scene.cloud.take(pixels, axis=0)
         self.pixels, self.tolerance, self.pool = pixels, tolerance, pool[pixels]
         self.rays = np.concatenate([rows[:, :3].T, scene.directions(rows[:, :3]).T]).copy()
         self.known = rows[:, 3] > 0
         self.weights = np.where(self.known, rows[:, 3], 1)
+        # A coarse solid is so far from its points that some lie nearest to its back.
+        self._facing = np.inf if coarse else _FACING
         self._free = np.where(self.known, 0, np.inf)
         self._scale = (self.weights / tolerance).astype(np.float32)
         self._near = np.empty((7, len(pixels)))
@@ -52,7 +54,9 @@ class Rays:
     def _offsets(self, solid: np.ndarray) -> np.ndarray:
         """In tolerances; infinite for a point that cannot be the solid's."""
         distances, facing = measure(solid, self.rays)
-        return np.where(self.pool & (facing < _FACING), np.abs(distances) * self._scale, np.inf)
+        return np.where(
+            self.pool & (facing < self._facing), np.abs(distances) * self._scale, np.inf
+        )
 
     def judge(self, solid: np.ndarray) -> Verdict:
         offsets = self._offsets(solid)

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mat_gpu.mdl.checks import point_list
+from mat_gpu.mdl.checks import point_list, positive
+from mat_gpu.mdl.description import Description
 from mat_gpu.mdl.scene import scattered
+from mat_gpu.mdl.selection import raw_sample_bits
 from mat_gpu.mdl.superquadric import Superquadric
 from mat_kernels.mdl import solid_fit as kernel
+from mat_kernels.mdl.code import FREE_RATIO, residual_bits
 from mat_kernels.mdl.solid import AXES, CENTRE, LENGTH, SHAPE, TAPER
 from mat_kernels.mdl.solid_fit import COST, FIT_LENGTH, SIGMA
 
@@ -16,8 +19,11 @@ LEAST_POINTS = 12
 #: Points and steps for every start, then for the best few and their variants.
 _GLANCE, _LOOK = (128, 14), (384, 25)
 _KEPT = 6
+#: See `kernel.Options`.
 _CLUTTER, _SHRINK = 0.3, 0.06
+#: The askew frames among the starts.
 _TURNS = 5
+#: Starts ignore a point whose sixth neighbour is this many times as far as is usual.
 _NEIGHBOURS, _LONELY = 6, 1.6
 
 
@@ -84,11 +90,13 @@ def _best(fits: np.ndarray, count: int) -> np.ndarray:
 class Fitter:
     """Fits in a frame where the cloud has about unit radius, so that no unit matters."""
 
-    def __init__(self, points: np.ndarray, tapered: bool, noise: float = 0.0) -> None:
+    def __init__(
+        self, points: np.ndarray, tapered: bool, noise: float = 0.0, shrink: float = _SHRINK
+    ) -> None:
         self.origin = np.median(points, axis=0)
         radii = np.sort(np.linalg.norm(points - self.origin, axis=1))
         self.unit = float(radii[len(radii) * 3 // 4])
-        self.tapered, self.noise = tapered, noise
+        self.tapered, self.noise, self.shrink = tapered, noise, shrink
         self._work = np.empty((kernel.ROWS, kernel.CAPACITY), np.float32)
         self._scratch = np.zeros(kernel.SYSTEM_SHAPE)
         self._counts = 0, 0
@@ -105,7 +113,7 @@ class Fitter:
         """Improve `fits` in place, on all that is loaded or on the first few points."""
         counts = self._counts if points is None else (min(points, self._counts[0]),) * 2
         noise = max(self.noise / self.unit, 1e-4), min(most_noise / self.unit, 1.0)
-        options = kernel.Options(*counts, steps, self.tapered, *noise, _CLUTTER, _SHRINK)
+        options = kernel.Options(*counts, steps, self.tapered, *noise, _CLUTTER, self.shrink)
         kernel.refine(fits, self._work.ravel(), options, self._scratch)
         return fits
 
@@ -153,3 +161,29 @@ def fit_superquadric(points: Any, *, tapered: bool = False) -> Superquadric:
     fitter.load(points)
     fits = fitter.refine(fitter.search(3), 40)
     return Superquadric.from_vector(fitter.solid_of(_best(fits, 1)[0]))
+
+
+def describe_cloud(points: Any, precision: float | None = None) -> Description:
+    """One object's (n, 3) cloud as a superquadric, tapered if that is shorter, and outliers.
+
+    By default the precision is the least at which the plain solid's residuals are free.
+    """
+    points = point_list(points, 3)
+    known = np.isfinite(points).all(axis=1)
+    solids = [fit_superquadric(points, tapered=tapered) for tapered in (False, True)]
+    distances = [np.abs(solid.distance(points[known])) for solid in solids]
+    span = 2 * float(solids[0].half_axes.max())
+    noise = max(float(np.median(distances[0])) / 0.6745, 1e-4 * span)
+    precision = 1.2 * FREE_RATIO * noise if precision is None else positive("precision", precision)
+    raw_bits, options = raw_sample_bits(span, precision), []
+    for solid, own in zip(solids, distances, strict=True):
+        on, labels = own <= max(precision, 4 * noise), np.full(len(points), -1, np.int32)
+        labels[known] = on - 1
+        rms = np.sqrt([np.sum(own[on] ** 2) / max(on.sum(), 1)])
+        bits = solid.bits + residual_bits(on.sum(), (rms[0] / precision) ** 2)
+        totals = float(bits + raw_bits * (~on).sum()), raw_bits * len(on)
+        options.append(
+            Description((solid,), labels, *totals, np.array([bits]), rms, precision, noise)
+        )
+    # The margin is for the outliers that either may catch by chance.
+    return options[options[1].bits < 0.95 * options[0].bits]

@@ -7,20 +7,24 @@ import numpy as np
 
 from mat_gpu.mdl.solid_evidence import Rays, Verdict
 from mat_gpu.mdl.solid_fitting import LEAST_POINTS, Fitter, variants
-from mat_kernels.mdl.solid import AXES, CENTRE, SIZE, TAPER
+from mat_kernels.mdl.solid import AXES, CENTRE, SHAPE, SIZE, TAPER
 
 FIT_POINTS = 500
 _ROUNDS = 8
 #: Shares of its length by which a face is pushed out or, if rays pass through, pulled in.
 _PUSHES, _PULLS = (0.5, 0.15), (-0.3, -0.08)
 #: The least relative gain in score for each relative gain in length.
-_PUSH_GAIN = 0.12
+_PUSH_GAIN = 0.06
 #: The relative gain in score that is worth another round, and that a taper has to bring.
 _PROGRESS, _TAPER_GAIN = 0.005, 0.01
+#: Or else a taper leaves at most this share of the variance.
+_TAPER_VARIANCE = 0.9
 
 
-def _score(verdict: Verdict) -> float:
-    return verdict.score
+def best_of(fitter: Fitter, verdicts: list[Verdict]) -> Verdict:
+    """The highest score, with a slight preference for the smaller solid."""
+    charge = fitter.shrink * 2 / 3 * max(len(verdict.on) for verdict in verdicts)
+    return max(verdicts, key=lambda v: v.score - charge * np.log(v.solid[:SHAPE]).sum())
 
 
 def _pushed(solid: np.ndarray, axis: int, sign: int, share: float) -> np.ndarray:
@@ -59,8 +63,8 @@ def grow(rays: Rays, fitter: Fitter, best: Verdict) -> Verdict:
         best = _push(rays, best)
         for reach in (4.0, 1.5):
             refits = _refits(rays, fitter, best.solid, reach, vary=turn == 1 and reach < 2)
-            best = max([best, *refits], key=_score)
-        if turn and best.score <= before + _PROGRESS * len(best.on):
+            best = best_of(fitter, [best, *refits])
+        if best.score <= 0 or (turn and best.score <= before + _PROGRESS * len(best.on)):
             break
     return best
 
@@ -68,8 +72,9 @@ def grow(rays: Rays, fitter: Fitter, best: Verdict) -> Verdict:
 def taper(rays: Rays, fitter: Fitter, plain: Verdict) -> Verdict | None:
     """The next order of model, if it does better."""
     fitter.tapered = True
-    best = max([plain, *_refits(rays, fitter, plain.solid, 4.0, vary=True)], key=_score)
-    better = best.solid[TAPER] and best.score > plain.score + _TAPER_GAIN * len(plain.on)
-    grown = grow(rays, fitter, best) if better else None
+    best = best_of(fitter, [plain, *_refits(rays, fitter, plain.solid, 4.0, vary=True)])
+    wider = best.score > plain.score + _TAPER_GAIN * len(plain.on)
+    closer = best.variance < _TAPER_VARIANCE * plain.variance
+    grown = grow(rays, fitter, best) if best.solid[TAPER] and (wider or closer) else None
     fitter.tapered = False
     return grown

@@ -16,7 +16,7 @@ from mat_gpu.mdl.scene import scattered
 from mat_gpu.mdl.selection import Candidate
 from mat_gpu.mdl.solid_evidence import Rays, Verdict
 from mat_gpu.mdl.solid_fitting import Fitter
-from mat_gpu.mdl.solid_growth import FIT_POINTS, grow, taper
+from mat_gpu.mdl.solid_growth import FIT_POINTS, best_of, grow, taper
 from mat_gpu.mdl.solid_seeds import find_parts, is_flat, open_space
 from mat_gpu.mdl.superquadric import Superquadric
 from mat_gpu.mdl.task import Search
@@ -26,12 +26,16 @@ _JUDGES = 900
 _LEAST_PIXELS = 60
 #: A part is done when one solid scores this share of its pixels.
 _DONE = 0.85
-_BALLS = 6
+#: The most balls in a part, and the number of parts, largest first, that get any.
+_BALLS, _DIVIDED = 6, 16
 #: The balls' radii, as shares of the part's diameter.
 _RADII = (0.42, 0.25)
 #: A solid is refused if the sensor saw through it for this share of its points.
 _MOST_SEEN_THROUGH = 0.1
+#: How many times as long as its points a solid may be.
 _MOST_UNSEEN = 1.6
+#: The charge on volume. A range image has no stray points, so it needs less than a cloud does.
+_SHRINK = 0.015
 #: For a pixel in a solid's silhouette that has no reading.
 _BLANK_BITS = 8.0
 
@@ -41,13 +45,17 @@ class _Recovery:
     context: Context
     search: Search
     tolerance: float
-    #: Flat masks: the pixels that a solid may explain, those that it may grow on, and those whose
-    #: rays say anything.
-    allowed: np.ndarray
+    #: The tolerance that the noise needs, by which flatness is judged.
+    finest: float
+    #: Flat masks: the pixels that a solid may explain, and those whose rays say anything.
     pool: np.ndarray
     telling: np.ndarray
 
-    def around(self, part: np.ndarray, margin: float, step: int) -> np.ndarray:
+    @property
+    def coarse(self) -> bool:
+        return self.tolerance > self.finest
+
+    def rays_around(self, part: np.ndarray, margin: float, step: int) -> Rays:
         scene = self.context.scene
         rows, columns = np.divmod(part, scene.width)
         reach = int(margin * max(np.ptp(rows), np.ptp(columns))) + 2
@@ -56,24 +64,24 @@ class _Recovery:
             for own, size in zip((rows, columns), scene.shape, strict=True)
         )
         pixels = (rows[:, None] * scene.width + columns).ravel()
-        return pixels[self.telling[pixels]]
+        return Rays(scene, pixels[self.telling[pixels]], self.pool, self.tolerance, self.coarse)
 
     def candidate(self, rays: Rays, verdict: Verdict) -> Candidate | None:
         context, model = self.context, Superquadric.from_vector(verdict.solid)
-        if verdict.score <= 0 or not self.search.admits(2 * model.half_axes.max()):
+        if verdict.score <= 0:
             return None
         # A solid much larger than what is seen of it is only a way to draw a surface.
         seen = rays.rays[:3, verdict.on].T @ model.rotation
         if model.half_axes.max() > _MOST_UNSEEN * np.ptp(seen, axis=0).max() / 2:
             return None
         touched = rays.pixels[np.concatenate([verdict.on, verdict.through, verdict.blank])]
-        every = Rays(context.scene, self.around(touched, 0.5, 1), self.allowed, self.tolerance)
+        every = self.rays_around(touched, 0.5, 1)
         final = every.judge(verdict.solid)
         if len(final.through) > _MOST_SEEN_THROUGH * len(final.on):
             return None
         region = every.pixels[final.on].astype(np.int32)
         # Nor is one flat face evidence of a solid, which would get the face's outline for nothing.
-        if is_flat(context.scene, region, self.tolerance):
+        if is_flat(context.scene, region, self.finest):
             return None
         variance = final.variance * (self.tolerance / context.precision) ** 2
         exceptions = context.raw_bits * len(final.through) + _BLANK_BITS * len(final.blank)
@@ -81,21 +89,38 @@ class _Recovery:
 
     def from_seed(self, rays: Rays, seed: np.ndarray, start: Verdict | None) -> Iterator[Verdict]:
         rows = self.context.scene.cloud[seed[scattered(len(seed), FIT_POINTS)]]
-        fitter = Fitter(rows[:, :3], False, self.tolerance / 12)
+        # At a coarse tolerance the fit must not sharpen on one part and call the rest outliers,
+        # nor use its slack to shrink.
+        noise, shrink = (1 / 4, _SHRINK / 5) if self.coarse else (1 / 12, _SHRINK)
+        fitter = Fitter(rows[:, :3], False, noise * self.tolerance, shrink)
         if start is None:
             fitter.load(rows[:, :3], rows[:, 3])
             trials = [rays.judge(fitter.solid_of(fit)) for fit in fitter.search(12)]
-            start = max(trials, key=lambda verdict: verdict.score)
+            start = best_of(fitter, trials)
         plain = grow(rays, fitter, start)
         yield plain
         tapered = taper(rays, fitter, plain)
         if tapered is not None:
             yield tapered
 
-    def in_part(self, part: np.ndarray) -> list[Candidate]:
+    def admitted(self, part: np.ndarray, balls: int) -> list[Candidate]:
+        """Those within the size limits, apart from mere pieces of a solid that is too large."""
+        sized = [(2 * c.model.half_axes.max(), c) for c in self.in_part(part, balls)]
+        large = [c.region for size, c in sized if size > self.search.max_size]
+        return [
+            c
+            for size, c in sized
+            if self.search.admits(size)
+            and not any(
+                len(whole) > 1.05 * len(c.region) and np.isin(c.region, whole).mean() > 0.9
+                for whole in large
+            )
+        ]
+
+    def in_part(self, part: np.ndarray, balls: int) -> list[Candidate]:
         scene, previous = self.context.scene, self.context.previous
         step = max(round(math.sqrt(len(part) / _JUDGES)), 1)
-        rays = Rays(scene, self.around(part, 0.4, step), self.pool, self.tolerance)
+        rays = self.rays_around(part, 0.4, step)
         own = np.isin(rays.pixels, part)
         covered, found = np.zeros(len(own), bool), []
 
@@ -123,7 +148,7 @@ class _Recovery:
         points, judges = scene.points(part), rays.rays[:3].T
         remoteness = np.linalg.norm(judges - points.mean(axis=0), axis=1)
         diameter = 2 * remoteness[own].max()
-        for _ in range(_BALLS):
+        for _ in range(balls):
             left = own & ~covered & (remoteness > 0.1 * diameter)
             if left.sum() < 0.05 * own.sum() or self.context.deadline.passed():
                 break
@@ -131,7 +156,7 @@ class _Recovery:
             distances = np.linalg.norm(points - centre, axis=1)
             for radius in _RADII:
                 ball = part[distances <= radius * diameter]
-                if len(ball) >= _LEAST_PIXELS and not is_flat(scene, ball, self.tolerance):
+                if len(ball) >= _LEAST_PIXELS and not is_flat(scene, ball, self.finest):
                     covered |= attempt(ball)
             remoteness = np.minimum(remoteness, np.linalg.norm(judges - centre, axis=1))
         return found
@@ -146,8 +171,10 @@ def solid_jobs(
     coarse = context.precision > 2 * fine.tolerance
     for tolerance in [fine.tolerance, context.precision][: 1 + coarse]:
         parts, backdrop = find_parts(scene, fine, allowed, convex=tolerance == fine.tolerance)
-        recovery = _Recovery(context, search, tolerance, allowed, allowed & ~backdrop, telling)
-        for part in parts:
+        recovery = _Recovery(
+            context, search, tolerance, fine.tolerance, allowed & ~backdrop, telling
+        )
+        for rank, part in enumerate(parts):
             if len(part) >= _LEAST_PIXELS:
-                jobs.append(functools.partial(recovery.in_part, part))
+                jobs.append(functools.partial(recovery.admitted, part, _BALLS * (rank < _DIVIDED)))
     return list(jobs)

@@ -11,9 +11,9 @@ from mat_gpu.mdl.scene import Scene, scattered
 
 #: Normals two cells apart that lean together by this much mark a crease.
 _CREASE = 2 * math.sin(math.radians(25) / 2)
-#: A flat part with this share of the readings is a table, a floor or a wall.
+#: A flat part with this share of the image is a table, a floor or a wall.
 _BACKDROP = 0.15
-_FLAT = 0.975
+_FLAT = 0.985
 #: A patch of missing readings up to this share of the image is a dropout, not open space.
 _DROPOUT = 0.005
 
@@ -29,7 +29,9 @@ def _main_plane(scene: Scene, pixels: np.ndarray) -> tuple[Plane, np.ndarray]:
 
 
 def is_flat(scene: Scene, pixels: np.ndarray, tolerance: float) -> bool:
-    return len(pixels) < 8 or np.mean(abs(_main_plane(scene, pixels)[1]) <= tolerance) >= _FLAT
+    return len(pixels) < 8 or bool(
+        np.mean(abs(_main_plane(scene, pixels)[1]) <= tolerance) >= _FLAT
+    )
 
 
 def open_space(scene: Scene) -> np.ndarray:
@@ -82,7 +84,7 @@ def find_parts(
     """Each part's pixels, largest first, and a mask of the large planes that parts stand on."""
     backdrop = np.zeros_like(allowed)
     for part in _groups(_smooth(cells, True), cells, scene.valid, 0):
-        if len(part) > _BACKDROP * len(scene.readings):
+        if len(part) > _BACKDROP * len(scene.cloud):
             plane, heights = _main_plane(scene, part)
             # Things stand on a table, whereas the rest of a box lies behind its face.
             above, below = np.mean(heights > cells.tolerance), np.mean(heights < -cells.tolerance)

@@ -9,10 +9,18 @@ import numpy as np
 from mat_gpu.mdl.checks import real_array
 from mat_gpu.mdl.model import Model
 from mat_kernels.mdl import solid as kernel
+from mat_kernels.mdl.code import PARAMETER_BITS
 
 
 def _signed_power(values: np.ndarray, power: float) -> np.ndarray:
     return np.sign(values) * np.abs(values) ** power
+
+
+def _spatial(points: Any) -> np.ndarray:
+    points = real_array("points", points)
+    if points.shape[-1:] != (3,):
+        raise ValueError(f"points must have shape (..., 3), not {points.shape}")
+    return points
 
 
 def measure(solid: np.ndarray, rays: np.ndarray) -> np.ndarray:
@@ -61,6 +69,11 @@ class Superquadric(Model):
         return np.concatenate(parts)
 
     @property
+    def bits(self) -> float:
+        """For its parameters (eqs 24 and 25)."""
+        return PARAMETER_BITS * (12 if self.taper else 11)
+
+    @property
     def volume(self) -> float:
         def beta(a: float, b: float) -> float:
             return math.gamma(a) * math.gamma(b) / math.gamma(a + b)
@@ -71,7 +84,7 @@ class Superquadric(Model):
 
     def _gauge(self, points: Any) -> tuple[np.ndarray, np.ndarray]:
         """F ** (exponents[0] / 2), which is 1 on the surface, and the distance from the centre."""
-        own = (real_array("points", points) - self.centre) @ self.rotation
+        own = (_spatial(points) - self.centre) @ self.rotation
         x, y, z = np.moveaxis(own / self.half_axes, -1, 0)
         p1, p2 = 2 / self.exponents
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -91,9 +104,7 @@ class Superquadric(Model):
 
     def distance(self, points: Any) -> np.ndarray:
         """From (..., 3) points, along the normal to first order; negative inside."""
-        points = real_array("points", points)
-        if points.shape[-1:] != (3,):
-            raise ValueError(f"points must have shape (..., 3), not {points.shape}")
+        points = _spatial(points)
         rays = np.zeros((6, points.size // 3))
         rays[:3] = points.reshape(-1, 3).T
         return measure(self.vector(), rays)[0].reshape(points.shape[:-1]).astype(np.float64)

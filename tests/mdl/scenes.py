@@ -1,90 +1,14 @@
-"""Generated data with known answers. Shapes are ray-traced exactly, by code of their own."""
+"""Random problems with known answers, and the scores that the tests and benchmarks share."""
 
 import numpy as np
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from examples.mdl_scenes import depths, heights, moved
 from mat_gpu import mdl
 
-
-def _slab(origin, direction, half):
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ends = (np.array([-half, half])[:, None, None] - origin) / direction
-    return ends.min(axis=0), ends.max(axis=0)
-
-
-def _round(origin, direction, radius):
-    a = (direction**2).sum(axis=-1) + 1e-12
-    b, c = (origin * direction).sum(axis=-1), (origin**2).sum(axis=-1) - radius**2
-    with np.errstate(invalid="ignore"):
-        root = np.sqrt(b * b - a * c)
-    return (-b - root) / a, (-b + root) / a
-
-
-def trace(solid, origin, direction):
-    """Where rays first meet a box, a cylinder or a sphere; infinite if they miss."""
-    o, d = (origin - solid.centre) @ solid.rotation, direction @ solid.rotation
-    along, around = solid.exponents > 0.5
-    if along:
-        spans = [_round(o, d, solid.half_axes[0])]
-    else:
-        spans = [_slab(o[..., k], d[..., k], solid.half_axes[k]) for k in range(3)]
-        if around:
-            spans[:2] = [_round(o[..., :2], d[..., :2], solid.half_axes[0])]
-    enter, leave = np.max([s[0] for s in spans], axis=0), np.min([s[1] for s in spans], axis=0)
-    return np.where(enter < leave, enter, np.inf)
-
-
-def box(half_axes, centre):
-    return mdl.Superquadric(half_axes, (0.01, 0.01), centre)
-
-
-def cylinder(radius, length, centre):
-    return mdl.Superquadric((radius, radius, length / 2), (0.01, 1), centre)
-
-
-def moved(solids, rotation, shift):
-    return [
-        mdl.Superquadric(
-            s.half_axes, s.exponents, rotation @ s.centre + shift, rotation @ s.rotation
-        )
-        for s in solids
-    ]
-
-
-def turn(axes, *degrees):
-    return Rotation.from_euler(axes, degrees if len(axes) > 1 else degrees[0], True).as_matrix()
-
-
-def heights(solids, shape, noise=0.2, seed=0):
-    """The view from above, with NaN for the background."""
-    rows, columns = np.indices(shape)
-    origin = np.stack([columns, rows, np.full(shape, 1000)], axis=-1)
-    down = np.broadcast_to([0, 0, -1.0], origin.shape)
-    z = 1000 - np.min([trace(solid, origin, down) for solid in solids], axis=0)
-    return np.where(np.isfinite(z), z + np.random.default_rng(seed).normal(0, noise, shape), np.nan)
-
-
-def depths(solids, shape, intrinsics, noise=0.2, seed=0):
-    """The view of a pinhole camera, with 0 for the background."""
-    (fx, fy, cx, cy), (rows, columns) = intrinsics, np.indices(shape)
-    rays = np.stack([(columns - cx) / fx, (rows - cy) / fy, np.ones(shape)], axis=-1)
-    z = np.min([trace(solid, 0 * rays, rays) for solid in solids], axis=0)
-    return np.where(np.isfinite(z), z + np.random.default_rng(seed).normal(0, noise, shape), 0)
-
-
-#: Two arms that share the corner, and then each arm without it.
-L_SHAPE = [
-    box((45, 12, 15), (0, -23, 0)),
-    box((12, 35, 15), (-33, 0, 0)),
-    box((33, 12, 15), (12, -23, 0)),
-    box((12, 23, 15), (-33, 12, 0)),
-]
-#: The cylinder runs to where it enters the sphere.
-SPHERE_ON_CYLINDER = [
-    mdl.Superquadric((20, 20, 20), centre=(0, 0, 30)),
-    cylinder(12, 64, (0, 0, -18)),
-]
 VIEW, CAMERA = (144, 144), (300, 300, 71.5, 71.5)
+KINECT = (525, 525, 319.5, 239.5)
 
 
 def two_parts_iou(solids, seed, camera):
@@ -122,3 +46,49 @@ def single_view(seed, outliers=0.0, count=1000, noise=0.01):
     stray = rng.choice(count, int(outliers * count), replace=False)
     points[stray] = solid.centre + rng.uniform(-2, 2, (len(stray), 3))
     return solid, points
+
+
+def steps(length, pieces, seed=0):
+    """Levels of uneven lengths that differ by 2 to 6 deviations of the noise, and their starts."""
+    rng = np.random.default_rng(seed)
+    starts = ((np.arange(1, pieces) + rng.uniform(-0.3, 0.3, pieces - 1)) * length / pieces).astype(
+        int
+    )
+    levels = np.cumsum(rng.uniform(2, 6, pieces) * rng.choice([-1, 1], pieces))
+    return levels.repeat(np.diff([0, *starts, length])) + rng.normal(size=length), starts
+
+
+def real_scene(shared, name):
+    """Depths and labels from the Object Segmentation Database."""
+    stem = shared / "data/range/mosd" / name
+    return tuple(np.array(Image.open(f"{stem}_{part}.png")) for part in ("depth", "label"))
+
+
+def real_scene_names(shared):
+    return sorted(path.name.split("_")[0] for path in shared.glob("data/range/mosd/*_depth.png"))
+
+
+def mask_iou(one, other):
+    return (one & other).sum() / (one | other).sum()
+
+
+def table_iou(found, labels):
+    """Of the largest model's pixels."""
+    return mask_iou(found.labels == 0, (labels > 0) & (labels < 10))
+
+
+def planes_found(found, labels):
+    """By Hoover's rule: one region shares 80% of its own and of the true plane's pixels."""
+    count, sizes = 0, found.sizes()
+    for plane in np.unique(labels[labels >= 10]):
+        own = found.labels[labels == plane]
+        shared = np.bincount(own[own >= 0], minlength=len(sizes))
+        count += (shared >= 0.8 * np.maximum(sizes, len(own))).any()
+    return int(count)
+
+
+def objects_found(found, labels):
+    """The objects that one solid matches with a pixel IoU of 0.7, and all the objects."""
+    solids = [found.labels == k for k, m in enumerate(found.models) if m.name == "superquadric"]
+    objects = [labels // 10 == number for number in np.unique(labels[labels >= 20] // 10)]
+    return sum(any(mask_iou(s, one) >= 0.7 for s in solids) for one in objects), len(objects)

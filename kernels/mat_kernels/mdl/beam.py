@@ -17,8 +17,10 @@ WORST = 2**63 - 1
 #: Bits for each unit of squared error, which settles ties.
 TIE = 1e-4
 PRUNE_EVERY = 8
-#: A start this many bits behind the best has lost for good; one within `_CLOSE` is kept in a crowd.
-_HOPELESS, _CLOSE = 64.0, 31.0
+#: A start this many bits behind the best has lost for good.
+_HOPELESS = 64.0
+#: The newest starts have had no time to show their worth.
+_YOUNG = 32
 
 
 @inline
@@ -40,14 +42,15 @@ def ranked(bits: float, slot: int) -> int:
 
 @routine
 def prune(state: np.ndarray, live: int, best: float) -> int:
-    """Drop hopeless starts and, if the beam is full, every other one that is not near the best."""
-    kept, room = 0, BEAM - PRUNE_EVERY
+    """Drop hopeless starts and, if the beam is full, the worse of each two older neighbours."""
+    if live > BEAM - PRUNE_EVERY:
+        for s in range(BITS + 1, BITS + live - _YOUNG, 2):
+            state[s + (state[s] <= state[s + 1])] = np.inf
+    kept = 0
     for s in range(live):
-        behind = state[BITS + s] - best
-        spare = live > room and s & 1 and behind > (_CLOSE if kept < BEAM // 2 else 0)
-        if behind <= _HOPELESS and not spare and (kept < room - 1 or behind <= 0):
+        if state[BITS + s] - best <= _HOPELESS:
             if kept < s:
                 for field in range(0, len(state), BEAM):
                     state[field + kept] = state[field + s]
             kept += 1
-    return min(kept, room)
+    return kept

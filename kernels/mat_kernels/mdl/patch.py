@@ -149,4 +149,4 @@ def squared_distances(
 ) -> None:
     values = held(patch)
     for k in range(len(pixels)):
-        out[k] = squared_distance(values, curved, cloud, pixels[k])
+        out[k] = min(squared_distance(values, curved, cloud, pixels[k]), 1e38)

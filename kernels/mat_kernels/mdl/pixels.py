@@ -31,14 +31,22 @@ def weigh(cloud: np.ndarray, reference: float, growth: float) -> None:
 
 @kernel
 def claim(
-    label: int, pixels: np.ndarray, squares: np.ndarray, labels: np.ndarray, costs: np.ndarray
+    label: int,
+    pixels: np.ndarray,
+    squares: np.ndarray,
+    margin: float,
+    labels: np.ndarray,
+    costs: np.ndarray,
 ) -> None:
-    """Keep each pixel's two nearest claimants, and their squared distances, in two rows each."""
+    """Keep each pixel's two nearest claimants, and their squared distances, in two rows each.
+
+    A later claimant must be nearer by `margin`, or two surfaces that coincide would be speckled.
+    """
     for k in range(len(pixels)):
         i, square = pixels[k], squares[k]
         if labels[0, i] < 0:
             labels[0, i], costs[0, i] = label, square
-        elif square < costs[0, i]:
+        elif square + margin < costs[0, i]:
             labels[1, i], costs[1, i] = labels[0, i], costs[0, i]
             labels[0, i], costs[0, i] = label, square
         elif labels[1, i] < 0 or square < costs[1, i]:

@@ -10,8 +10,8 @@ from mat_kernels.mdl.jit import ZERO, inline, kernel, routine
 
 #: Compressed rows: offsets, columns, costs.
 Costs = tuple[np.ndarray, np.ndarray, np.ndarray]
-_GAIN = 1e-9
-_PASSES = 8
+_GAIN = 1e-6
+_PASSES, _NEARBY = 6, 96
 
 
 @kernel
@@ -82,25 +82,39 @@ def _restore(
             _flip(group[k], costs, gain, chosen)
 
 
+@inline
+def _nearby(held: int, costs: Costs, listed: np.ndarray, near: np.ndarray) -> int:
+    """List a candidate, its rivals, theirs, and so on: whole rows, until there are `_NEARBY`."""
+    near[0], listed[held], size, visited = held, True, 1, 0
+    while visited < size < _NEARBY:
+        i, visited = near[visited], visited + 1
+        for k in range(costs[0][i], costs[0][i + 1]):
+            if not listed[costs[1][k]]:
+                near[size], listed[costs[1][k]], size = costs[1][k], True, size + 1
+    for k in range(size):
+        listed[near[k]] = False
+    return size
+
+
 @routine
 def _improve(
-    group: np.ndarray, costs: Costs, gain: np.ndarray, chosen: np.ndarray, saved: np.ndarray
+    group: np.ndarray, costs: Costs, gain: np.ndarray, flags: np.ndarray, room: np.ndarray
 ) -> None:
     """Greedy; then ban each winner and impose each loser in turn, keeping what helps."""
-    _climb(group, ZERO - 1, costs, gain, chosen)
+    chosen, saved, gained = flags[0], flags[2], True
     for _ in range(_PASSES):
-        better = False
-        for held in group:
-            for k in range(len(group)):
-                saved[k] = chosen[group[k]]
-            change = _flip(held, costs, gain, chosen) + _climb(group, held, costs, gain, chosen)
-            if change > _GAIN:
-                _climb(group, ZERO - 1, costs, gain, chosen)
-                better = True
-            else:
-                _restore(group, saved, costs, gain, chosen)
-        if not better:
+        _climb(group, ZERO - 1, costs, gain, chosen)
+        if not gained:
             return
+        gained = False
+        for held in group:
+            near = room[: _nearby(held, costs, flags[3], room)]
+            for k in range(len(near)):
+                saved[k] = chosen[near[k]]
+            if _flip(held, costs, gain, chosen) + _climb(near, held, costs, gain, chosen) > _GAIN:
+                gained = True
+            else:
+                _restore(near, saved, costs, gain, chosen)
 
 
 @routine
@@ -137,10 +151,10 @@ def choose(
     gain: np.ndarray,
     exact_limit: int,
     flags: np.ndarray,
-    group: np.ndarray,
+    lists: np.ndarray,
 ) -> None:
-    """Set flags[0] to the choice. `flags` has three rows and starts out False."""
-    chosen, done, saved = flags[0], flags[1], flags[2]
+    """Set flags[0] to the choice. `flags` has four rows and starts out False; `lists` has two."""
+    chosen, done, saved, group = flags[0], flags[1], flags[2], lists[0]
     offsets, columns, values = costs
     # Settle those that lose whatever else is chosen, or win whatever else is chosen.
     settling = True
@@ -167,4 +181,4 @@ def choose(
         if size <= exact_limit:
             _enumerate(group[:size], costs, gain, chosen, saved)
         else:
-            _improve(group[:size], costs, gain, chosen, saved)
+            _improve(group[:size], costs, gain, flags, lists[1])

@@ -12,27 +12,36 @@ from mat_kernels.mdl import beam
 from mat_kernels.mdl.beam import BEAM, BEFORE, BITS, CHOICE, NEVER, OWN_ROWS, START, TIE
 from mat_kernels.mdl.code import residual_bits
 from mat_kernels.mdl.jit import ZERO, inline, kernel, routine
+from mat_kernels.mdl.powers import log2
 
 CONSTANT, LINEAR, RAW = range(3)
 STATE_SIZE = OWN_ROWS + 6 * BEAM
 _N, _T, _Y, _TT, _TY, _YY = range(OWN_ROWS, STATE_SIZE, BEAM)
 #: A row of the output; LEVEL is the value at FIRST.
 COLUMNS = KIND, FIRST, STOP, LEVEL, SLOPE, COUNT, VARIANCE, PIECE_BITS = range(8)
+#: For saying that unexplained samples follow a piece.
+GAP_BITS = 8.0
 #: Cuts within this many bits of each other tie, and the one of least squared error is taken.
 _SAME_BITS = 2.0
-_SLIDE = 48
+_SLIDE = 24
 #: Count, mean time, mean value, and the three central sums of products.
 Moments = tuple[float, float, float, float, float, float]
 
 
 class Language(NamedTuple):
-    #: For each kind: the bits of a piece (of a sample, for RAW), and its least and greatest length.
+    #: For each kind: the bits of its parameters (of a sample, for RAW), and its range of lengths.
     bits: tuple[float, float, float]
     shortest: tuple[float, float]
     longest: tuple[float, float]
     #: The grid's step, and the least jump that is a possible cut off the grid.
     stride: int
     jump: float
+
+
+@inline
+def length_bits(length: float) -> float:
+    """For where a piece ends: 8 bits, as in the paper, unless it is longer than they can say."""
+    return float(log2(max(length, 256.0)))
 
 
 @inline
@@ -82,7 +91,7 @@ def _search(
 ) -> None:
     """back[j] becomes 4 * the cut before j + the kind between them."""
     live, before, first, flat_from, slope_from = ZERO, 0.0, ZERO, 0, 0
-    steps, kinds = 0, 3
+    steps, kinds, raw, raw_from = 0, 3, 0.0, ZERO
     for j in range(1, len(cuts)):
         kinds &= allowed[j - 1]
         if not cuts[j]:
@@ -97,7 +106,8 @@ def _search(
             m = _joined((*own, state[_TT + s], state[_TY + s], state[_YY + s]), block)
             state[_N + s], state[_T + s], state[_Y + s] = m[0], m[1], m[2]
             state[_TT + s], state[_TY + s], state[_YY + s] = m[3], m[4], m[5]
-            start, base = state[START + s], state[BEFORE + s]
+            start = state[START + s]
+            base = state[BEFORE + s] + length_bits(j - start)
             flat = base + code.bits[CONSTANT] + _coded(m, False) if start >= flat_from else NEVER
             slope = base + code.bits[LINEAR] + _coded(m, True) if start >= slope_from else NEVER
             state[BITS + s] = min(flat, slope)
@@ -106,7 +116,10 @@ def _search(
             state[CHOICE + s] = -slope if slope < flat else flat
             best = min(best, beam.ranked(min(flat, slope), s))
         s = best & (BEAM - 1)
-        before, back[j] = before + block[0] * code.bits[RAW], 4 * first + RAW
+        if before + GAP_BITS < raw:
+            raw, raw_from = before + GAP_BITS, first
+        raw += block[0] * code.bits[RAW]
+        before, back[j] = raw, 4 * raw_from + RAW
         if abs(state[CHOICE + s]) < before:
             before = abs(state[CHOICE + s])
             back[j] = 4 * int(state[START + s]) + (state[CHOICE + s] < 0)
@@ -179,7 +192,7 @@ def find_cuts(
         j, pieces = n, 0
         while j > 0:
             j, pieces = back[j] >> 2, pieces + 1
-            for k in range(max(j - code.stride, 0), min(j + code.stride + 1, n)):
+            for k in range(max(j - code.stride // 2, 0), min(j + code.stride // 2 + 1, n)):
                 cuts[k] = True
     return pieces
 
@@ -205,4 +218,8 @@ def list_pieces(
         row[SLOPE] = m[4] / (m[3] + 1e-9) if kind == LINEAR else 0.0
         row[LEVEL], row[COUNT] = m[2] + row[SLOPE] * (row[FIRST] - m[1]), m[0]
         row[VARIANCE] = _squares(m, kind == LINEAR) / max(m[0], 1.0)
-        row[PIECE_BITS] = code.bits[kind] + residual_bits(m[0], row[VARIANCE])
+        row[PIECE_BITS] = (
+            code.bits[kind]
+            + length_bits(row[STOP] - row[FIRST])
+            + residual_bits(m[0], row[VARIANCE])
+        )

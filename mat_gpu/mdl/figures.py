@@ -122,7 +122,7 @@ def _draw_points(axes: "Axes", description: Description, points: np.ndarray) -> 
 
 
 def _draw_sweep(axes: "Axes", sweep: Sweep) -> None:
-    from matplotlib.ticker import MaxNLocator, ScalarFormatter
+    from matplotlib.ticker import MaxNLocator
 
     counts = [description.counts() for description in sweep.descriptions]
     for name in sorted({name for count in counts for name in count}):
@@ -131,7 +131,9 @@ def _draw_sweep(axes: "Axes", sweep: Sweep) -> None:
         axes.axvline(precision, color="0.85", zorder=0)
     axes.set(xscale="log", xlabel="precision", ylabel="models")
     axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    ticks = sweep.precisions[:: len(counts) // 9 + 1]
+    axes.set_xticks(ticks, [f"{tick:.3g}" if tick < 1000 else f"{tick:.4g}" for tick in ticks])
+    axes.minorticks_off()
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     if any(counts):
         axes.legend()

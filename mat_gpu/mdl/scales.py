@@ -5,7 +5,9 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mat_gpu.mdl.checks import positive
+import numpy as np
+
+from mat_gpu.mdl.checks import positive, real_array
 from mat_gpu.mdl.description import Description
 
 _MOST_DOUBLINGS = 12
@@ -46,7 +48,8 @@ def sweep(
 ) -> Sweep:
     """Call a `describe_*` function, with its other `options`, at each precision.
 
-    By default the precision starts at that function's own and doubles until one model is left.
+    By default the precision starts at that function's own and doubles until one model is left,
+    or it is twice the range of the data.
 
     >>> from mat_gpu.mdl import describe_signal
     >>> sweep(describe_signal, [0] * 50 + [4] * 50, [1, 4, 16], models=["constant"])
@@ -57,6 +60,11 @@ def sweep(
         ladder = sorted({positive("a precision", precision) for precision in precisions})
         return Sweep(tuple(describe(data, precision=precision, **options) for precision in ladder))
     found = [describe(data, **options)]
-    while len(found) <= _MOST_DOUBLINGS and (len(found[-1].models) > 1 or len(found) < 3):
+    values = real_array("data", data)
+    values = values[np.isfinite(values)]
+    span = np.ptp(values) if len(values) else 0
+    while len(found) < 3 or (
+        len(found) <= _MOST_DOUBLINGS and len(found[-1].models) > 1 and found[-1].precision < 2 * span
+    ):
         found.append(describe(data, **options | {"precision": 2 * found[-1].precision}))
     return Sweep(tuple(found))

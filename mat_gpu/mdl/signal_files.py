@@ -39,7 +39,8 @@ def _rows(path: Path, decimal_comma: bool) -> list[tuple[int, list[str]]]:
     except (UnicodeDecodeError, csv.Error) as error:
         raise ValueError(f"it is not CSV text in UTF-8 ({error}); save it as that") from None
     # A lone "" is how pandas writes a missing value in one column.
-    kept = [(line, row) for line, row in rows if any(row) or row == [""]]
+    lines = text.split("\n")
+    kept = [(line, row) for line, row in rows if any(row) or lines[line - 1] == '""']
     return [(line, row) for line, row in kept if not row[0].startswith("# ")]
 
 
@@ -47,6 +48,7 @@ def _counts_up(cells: list[str]) -> bool:
     """Whether a column is an index or a clock."""
     values = [_number(cell.replace(",", "."), False) for cell in cells]
     steps = np.diff(np.array(values, float))
+    steps = steps[np.isfinite(steps)]
     return len(steps) > 1 and bool((np.abs(steps - steps.mean()) < 0.25 * steps.mean()).all())
 
 
@@ -60,7 +62,9 @@ def _choose(names: list[str], rows: list[list[str]], column: str | None) -> int:
     cells = [list(own) for own in zip(*rows[:_JUDGED], strict=True)]
     numeric = [k for k, own in enumerate(cells) if any(map(_looks_numeric, own))]
     # Only the first column can be taken for a clock: a later one may be a ramp.
-    if len(numeric) == 2 and numeric[0] == 0 and _counts_up(cells[0]):
+    if len(cells) > 1 and numeric[:1] == [0] and len(numeric) <= 2 and _counts_up(cells[0]):
+        if len(numeric) == 1:
+            raise ValueError("only its first column, a clock, starts with numbers; pass --column")
         return numeric[1]
     if len(numeric) != 1:
         raise ValueError(

@@ -21,6 +21,9 @@ _GLANCE, _LOOK = (128, 14), (384, 25)
 _KEPT = 6
 #: See `kernel.Options`.
 _CLUTTER, _SHRINK = 0.3, 0.06
+#: A real object's slight bulge can buy a far larger solid. One that is this many times as long as
+#: its points is fitted again, with a higher charge on volume.
+_OVERHANG, _FIRM_SHRINK = 1.15, 0.25
 #: The askew frames among the starts.
 _TURNS = 5
 #: Starts ignore a point whose sixth neighbour is this many times as far as is usual.
@@ -159,8 +162,14 @@ def fit_superquadric(points: Any, *, tapered: bool = False) -> Superquadric:
     if not 0 < fitter.unit < np.inf:
         raise ValueError("most of the points are one and the same; remove the repeats")
     fitter.load(points)
-    fits = fitter.refine(fitter.search(3), 40)
-    return Superquadric.from_vector(fitter.solid_of(_best(fits, 1)[0]))
+    for shrink in (fitter.shrink, _FIRM_SHRINK):
+        fitter.shrink = shrink
+        [fit] = _best(fitter.refine(fitter.search(3), 40), 1)
+        solid = Superquadric.from_vector(fitter.solid_of(fit))
+        on = points[np.abs(solid.distance(points)) <= 3 * fit[SIGMA] * fitter.unit]
+        if len(on) and 2 * solid.half_axes.max() <= _OVERHANG * np.ptp(on @ solid.rotation, 0).max():
+            break
+    return solid
 
 
 def describe_cloud(points: Any, precision: float | None = None) -> Description:

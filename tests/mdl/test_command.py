@@ -93,7 +93,7 @@ def test_bad_files_are_named_and_the_rest_described(run, tmp_path):
     [
         ("1.5\n7\nnan\n-3\n", {}),
         ('\ufeffvolts\r\n1.5\r\n7\r\n""\r\n-3\r\n\r\n', {}),
-        ("A title\n\nt;volts\n0.0;1.5\n0.1;7\n0.2;NA\n0.3;-3\n;\n", {}),
+        ("A title\n\nt;volts\n0.0;1.5\n0.1;7\n  \n0.2;NA\n0.3;-3\n;\n", {}),
         (",0\n0,1.5\n1,7\n2,\n3,-3\n", {}),
         ("day\tv\n2020-01-01\t1.5\n2020-01-02\t7\n2020-01-03\n2020-01-04\t-3\n", {}),
         ("v\n1,5\n7\nNaN\n-3\n", {"decimal_comma": True}),
@@ -111,6 +111,7 @@ def test_csv_as_it_is_really_saved(text, options, tmp_path):
         ("a,b\n5,1\n2,7\n9,3\n", "--column"),
         ("v\n1,5\n7,2\n", "line 2 has 2 cells.*--decimal-comma"),
         ("t;v\n0;1,5\n1;7\n2;3\n", "line 2 has '1,5'.*--decimal-comma"),
+        ("t,v\n0,\n1,\n2,\n", "a clock"),
         ("t,v\n0,1\n1,oops\n2,3\n", "line 3 has 'oops'"),
     ],
 )

@@ -114,4 +114,6 @@ def test_two_parts_in_a_few_random_views(shape):
 
 def test_a_real_carton(shared):
     points = np.load(shared / "data/range/clouds/milk_carton.npy")
-    assert np.median(mdl.fit_superquadric(points).radial_distance(points)) < 0.002
+    carton = mdl.fit_superquadric(points)
+    assert np.median(carton.radial_distance(points)) < 0.002
+    np.testing.assert_allclose(sorted(2 * carton.half_axes), (0.11, 0.11, 0.24), rtol=0.15)

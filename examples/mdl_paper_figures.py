@@ -68,7 +68,7 @@ for precision in (1, 16):
     cylinders = scenes.three_cylinders()
     axes = show("Fig. 5: three cylinders", mdl.describe_range, cylinders, precision, models=PATCHES)
     axes.contour(cylinders, 8, colors="white", linewidths=0.4)
-for precision in (1, 8.6, 14):
+for precision in (1, 8.3, 14):
     show("Fig. 6: sphere on cylinder", mdl.describe_range, scenes.sphere_on_cylinder(), precision)
 steps = mdl.sweep(mdl.describe_range, scenes.sphere_on_cylinder(), [1, 2, 4, 8, 16])
 mdl.plot(steps, axes=next(panels)).set_title("Fig. 6: where the scale changes")

@@ -17,6 +17,8 @@ from mat_kernels.mdl.code import FREE_RATIO
 
 #: A plane with this share of the readings is a background, which goes on behind objects.
 _BACKGROUND = 0.25
+#: In pixels' widths: a longer step is a jump in depth, or a surface within 2 degrees of edge-on.
+_JUMP = 30.0
 _FIT_PIXELS = 4096
 
 
@@ -51,6 +53,7 @@ def _grow_patches(
         cells=cells.table,
         background=background,
         central=float(scene.central),
+        jump=_JUMP * context.pitch,
     )
     work = patch_growth.Work(
         marks=~allowed * np.int32(patch_growth.BARRED),

@@ -148,7 +148,9 @@ def describe_range(
     domains: dict[type, np.ndarray] = {}
     for search in searches:
         domains[search.model] = scene.domain(search) | domains.get(search.model, False)
-    context = Context(scene, precision, raw_bits, deadline, previous, domains)
+    context = Context(
+        scene, precision, raw_bits, noise.pitch / noise.reference, deadline, previous, domains
+    )
     ladder = [Cells(scene, tolerance, noise.pitch) for tolerance in tolerances(noise, precision)]
     shares = _shortest(context, searches, ladder)
     return Description(

@@ -75,6 +75,8 @@ class Context:
     precision: float
     #: For a reading that no model explains.
     raw_bits: float
+    #: The width of a pixel; for a camera, at a distance of 1.
+    pitch: float
     deadline: Deadline
     previous: Description | None
     #: For each model type, the pixels that some search allows it.

@@ -64,7 +64,9 @@ def sweep(
     values = values[np.isfinite(values)]
     span = np.ptp(values) if len(values) else 0
     while len(found) < 3 or (
-        len(found) <= _MOST_DOUBLINGS and len(found[-1].models) > 1 and found[-1].precision < 2 * span
+        len(found) <= _MOST_DOUBLINGS
+        and len(found[-1].models) > 1
+        and found[-1].precision < 2 * span
     ):
         found.append(describe(data, **options | {"precision": 2 * found[-1].precision}))
     return Sweep(tuple(found))

@@ -167,7 +167,10 @@ def fit_superquadric(points: Any, *, tapered: bool = False) -> Superquadric:
         [fit] = _best(fitter.refine(fitter.search(3), 40), 1)
         solid = Superquadric.from_vector(fitter.solid_of(fit))
         on = points[np.abs(solid.distance(points)) <= 3 * fit[SIGMA] * fitter.unit]
-        if len(on) and 2 * solid.half_axes.max() <= _OVERHANG * np.ptp(on @ solid.rotation, 0).max():
+        if (
+            len(on)
+            and 2 * solid.half_axes.max() <= _OVERHANG * np.ptp(on @ solid.rotation, 0).max()
+        ):
             break
     return solid
 

@@ -23,7 +23,7 @@ _TAPER_VARIANCE = 0.9
 
 def best_of(fitter: Fitter, verdicts: list[Verdict]) -> Verdict:
     """The highest score, with a slight preference for the smaller solid."""
-    charge = fitter.shrink * 2 / 3 * max(len(verdict.on) for verdict in verdicts)
+    charge = fitter.shrink * 2 / 3 * max(verdict.on for verdict in verdicts)
     return max(verdicts, key=lambda v: v.score - charge * np.log(v.solid[:SHAPE]).sum())
 
 
@@ -36,10 +36,10 @@ def _pushed(solid: np.ndarray, axis: int, sign: int, share: float) -> np.ndarray
 
 def _push(rays: Rays, best: Verdict) -> Verdict:
     for axis, sign in itertools.product(range(3), (1, -1)):
-        intrudes = len(best.through) + len(best.blank) > _PROGRESS * len(best.on)
+        intrudes = best.against > _PROGRESS * best.on
         for share in _PUSHES + _PULLS * intrudes:
             trial = rays.judge(_pushed(best.solid, axis, sign, share))
-            if trial.score > best.score + _PUSH_GAIN * max(share, 0) * len(best.on):
+            if trial.score > best.score + _PUSH_GAIN * max(share, 0) * best.on:
                 best = trial
                 break
     return best
@@ -64,7 +64,7 @@ def grow(rays: Rays, fitter: Fitter, best: Verdict) -> Verdict:
         for reach in (4.0, 1.5):
             refits = _refits(rays, fitter, best.solid, reach, vary=turn == 1 and reach < 2)
             best = best_of(fitter, [best, *refits])
-        if best.score <= 0 or (turn and best.score <= before + _PROGRESS * len(best.on)):
+        if best.score <= 0 or (turn and best.score <= before + _PROGRESS * best.on):
             break
     return best
 
@@ -73,7 +73,7 @@ def taper(rays: Rays, fitter: Fitter, plain: Verdict) -> Verdict | None:
     """The next order of model, if it does better."""
     fitter.tapered = True
     best = best_of(fitter, [plain, *_refits(rays, fitter, plain.solid, 4.0, vary=True)])
-    wider = best.score > plain.score + _TAPER_GAIN * len(plain.on)
+    wider = best.score > plain.score + _TAPER_GAIN * plain.on
     closer = best.variance < _TAPER_VARIANCE * plain.variance
     grown = grow(rays, fitter, best) if best.solid[TAPER] and (wider or closer) else None
     fitter.tapered = False

@@ -15,11 +15,12 @@ from mat_gpu.mdl.recovery import Cells, Context
 from mat_gpu.mdl.scene import scattered
 from mat_gpu.mdl.selection import Candidate
 from mat_gpu.mdl.solid_evidence import Rays, Verdict
-from mat_gpu.mdl.solid_fitting import Fitter
+from mat_gpu.mdl.solid_fitting import LEAST_POINTS, Fitter
 from mat_gpu.mdl.solid_growth import FIT_POINTS, best_of, grow, taper
 from mat_gpu.mdl.solid_seeds import find_parts, is_flat, open_space
 from mat_gpu.mdl.superquadric import Superquadric
 from mat_gpu.mdl.task import Search
+from mat_kernels.mdl.solid_rays import APART, ON, THROUGH
 
 #: About this many of a part's pixels judge a growing solid.
 _JUDGES = 900
@@ -32,8 +33,8 @@ _BALLS, _DIVIDED = 6, 16
 _RADII = (0.42, 0.25)
 #: A solid is refused if the sensor saw through it for this share of its points.
 _MOST_SEEN_THROUGH = 0.1
-#: How many times as long as its points a solid may be.
-_MOST_UNSEEN = 1.6
+#: How many times as long as its points a solid may be, and how many times as large a box it has.
+_MOST_LENGTH, _MOST_BOX = 1.6, 4.0
 #: The charge on volume. A range image has no stray points, so it needs less than a cloud does.
 _SHRINK = 0.015
 #: For a pixel in a solid's silhouette that has no reading.
@@ -71,20 +72,22 @@ class _Recovery:
         if verdict.score <= 0:
             return None
         # A solid much larger than what is seen of it is only a way to draw a surface.
-        seen = rays.rays[:3, verdict.on].T @ model.rotation
-        if model.half_axes.max() > _MOST_UNSEEN * np.ptp(seen, axis=0).max() / 2:
+        seen = rays.points[verdict.states == ON] @ model.rotation
+        sides, spans = 2 * model.half_axes, np.ptp(seen, axis=0) + self.tolerance
+        if sides.max() > _MOST_LENGTH * spans.max() or sides.prod() > _MOST_BOX * spans.prod():
             return None
-        touched = rays.pixels[np.concatenate([verdict.on, verdict.through, verdict.blank])]
+        touched = rays.pixels[verdict.states != APART]
         every = self.rays_around(touched, 0.5, 1)
         final = every.judge(verdict.solid)
-        if len(final.through) > _MOST_SEEN_THROUGH * len(final.on):
+        through = int(np.count_nonzero(final.states == THROUGH))
+        if through > _MOST_SEEN_THROUGH * final.on:
             return None
-        region = every.pixels[final.on].astype(np.int32)
+        region = every.pixels[final.states == ON].astype(np.int32)
         # Nor is one flat face evidence of a solid, which would get the face's outline for nothing.
         if is_flat(context.scene, region, self.finest):
             return None
         variance = final.variance * (self.tolerance / context.precision) ** 2
-        exceptions = context.raw_bits * len(final.through) + _BLANK_BITS * len(final.blank)
+        exceptions = context.raw_bits * through + _BLANK_BITS * (final.against - through)
         return Candidate(model, region, variance, context.parameter_bits(model), exceptions)
 
     def from_seed(self, rays: Rays, seed: np.ndarray, start: Verdict | None) -> Iterator[Verdict]:
@@ -130,22 +133,22 @@ class _Recovery:
                 candidate = self.candidate(rays, verdict)
                 if candidate is not None:
                     found.append(candidate)
-                    if verdict.score > 0.6 * len(verdict.on):
-                        on[verdict.on] = True
+                    if verdict.score > 0.6 * verdict.on:
+                        on |= verdict.states == ON
             return on
 
         if previous is not None:
             rows, columns = np.divmod(part, scene.width)
-            before = previous.labels[rows - 1, columns - 1]
+            earlier = previous.labels[rows - 1, columns - 1]
             for label, count in zip(
-                *np.unique(before[before >= 0], return_counts=True), strict=True
+                *np.unique(earlier[earlier >= 0], return_counts=True), strict=True
             ):
                 model = previous.models[label]
                 if isinstance(model, Superquadric) and count >= max(_LEAST_PIXELS, len(part) / 10):
-                    covered |= attempt(part[before == label], rays.judge(model.vector()))
+                    covered |= attempt(part[earlier == label], rays.judge(model.vector()))
         if covered[own].mean() >= _DONE or attempt(part)[own].mean() >= 0.97:
             return found
-        points, judges = scene.points(part), rays.rays[:3].T
+        points, judges = scene.points(part), rays.points
         remoteness = np.linalg.norm(judges - points.mean(axis=0), axis=1)
         diameter = 2 * remoteness[own].max()
         for _ in range(balls):
@@ -159,6 +162,15 @@ class _Recovery:
                 if len(ball) >= _LEAST_PIXELS and not is_flat(scene, ball, self.finest):
                     covered |= attempt(ball)
             remoteness = np.minimum(remoteness, np.linalg.norm(judges - centre, axis=1))
+        # Where two things run together, every ball holds both; what the first leaves is the second.
+        for _ in range(min(balls, 2)):
+            rest, before = rays.pixels[own & ~covered], covered.sum()
+            if before and len(rest) * step**2 >= max(0.1 * len(part), _LEAST_PIXELS):
+                if len(rest) < LEAST_POINTS or self.context.deadline.passed():
+                    break
+                covered |= attempt(rest)
+            if covered.sum() == before:
+                break
         return found
 
 

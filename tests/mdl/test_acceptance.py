@@ -57,7 +57,7 @@ def test_three_cylinders_become_one_surface():
 
 
 def test_a_sphere_on_a_cylinder_becomes_one_tapered_solid_and_then_a_plain_one():
-    found = mdl.sweep(mdl.describe_range, scenes.sphere_on_cylinder(), [1, 8.6, 14])
+    found = mdl.sweep(mdl.describe_range, scenes.sphere_on_cylinder(), [1, 8.3, 14])
     fine, middle, coarse = found.descriptions
     assert outcome(fine) == ({"superquadric": 2}, 352)
     for true in scenes.moved(scenes.SPHERE_ON_CYLINDER, scenes.turn("y", 90), (60, 30, 50)):
@@ -66,7 +66,7 @@ def test_a_sphere_on_a_cylinder_becomes_one_tapered_solid_and_then_a_plain_one()
     [tapered] = middle.models
     assert tapered.taper * tapered.rotation[0, 2] > 0.2  # wider toward the sphere
     assert outcome(coarse) == ({"superquadric": 1}, 176)
-    assert found.changes() == [8.6]
+    assert found.changes() == [8.3]
 
 
 def test_an_l_shape_is_five_planes_or_two_solids():

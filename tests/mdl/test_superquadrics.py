@@ -8,6 +8,9 @@ from scipy.spatial import KDTree
 
 from examples import mdl_scenes as scenes
 from mat_gpu import mdl
+from mat_gpu.mdl.scene import make_scene
+from mat_gpu.mdl.solid_evidence import Rays
+from mat_kernels.mdl import solid_rays
 from tests.mdl.scenes import single_view, two_parts_iou
 
 solids = st.builds(
@@ -117,3 +120,20 @@ def test_a_real_carton(shared):
     carton = mdl.fit_superquadric(points)
     assert np.median(carton.radial_distance(points)) < 0.002
     np.testing.assert_allclose(sorted(2 * carton.half_axes), (0.11, 0.11, 0.24), rtol=0.15)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rays_through_a_solid_are_those_that_marching_finds(seed):
+    solid = scenes.moved([single_view(seed)[0]], np.eye(3), (3, 3, 10))[0]
+    heights = np.random.default_rng(seed).choice([np.nan, 5, 9.5, 10, 15], (40, 40))
+    scene = make_scene(heights, None, 0.15)
+    pixels = np.flatnonzero(np.pad(np.ones(heights.shape), 1))
+    rays = Rays(scene, pixels, scene.valid, 0.02, coarse=False)
+    stops = np.nan_to_num(heights.ravel(), nan=5)
+    path = np.repeat(rays.points[:, None], 300, axis=1)
+    path[..., 2] = np.linspace(stops, 15, 300).T
+    depths, states = solid.distance(path).min(axis=1), rays.judge(solid.vector()).states
+    expected = np.where(np.isnan(heights.ravel()), solid_rays.BLANK, solid_rays.THROUGH)
+    deep = (depths < -0.05) & (np.abs(solid.distance(path[:, 0])) > 0.02)
+    assert deep.sum() > 30 and (states == expected)[deep].all()
+    assert (states[depths > 0.03] == solid_rays.APART).all()

@@ -41,6 +41,8 @@ class Field(NamedTuple):
     background: int
     #: 1 for rays from the origin, 0 for rays down the z axis.
     central: float
+    #: The longest step between neighbours on one surface; from the origin, at a distance of 1.
+    jump: float
 
 
 class Work(NamedTuple):
@@ -76,6 +78,14 @@ def _strays(patch: tuple[Any, ...], f: Field, i: int, so_far: int) -> int:
     return 0 if cosine * cosine >= _AGREEMENT * steepness else so_far + 1
 
 
+@inline
+def _jumps(f: Field, i: int, j: int) -> bool:
+    x, y, z = f.cloud[i, 0], f.cloud[i, 1], f.cloud[i, 2]
+    step = (x - f.cloud[j, 0]) ** 2 + (y - f.cloud[j, 1]) ** 2 + (z - f.cloud[j, 2]) ** 2
+    longest = f.jump**2 * (x * x + y * y + z * z if f.central else 1.0)
+    return step > longest and step * f.cloud[i, 3] ** 2 > 16 * f.tolerance**2
+
+
 @routine
 def _flood(f: Field, w: Work, stamp: int, ends: tuple[int, int, int], most: int) -> tuple[int, ...]:
     """Spread from the unvisited members until there are `most`."""
@@ -86,7 +96,7 @@ def _flood(f: Field, w: Work, stamp: int, ends: tuple[int, int, int], most: int)
         for step, reach in ((1, run), (-1, run), (f.width, 1), (-f.width, 1)):
             # Runs along a row keep the queue in the order of memory.
             i, strays = source + step, ZERO + w.strays[source]
-            while reach and w.marks[i] < stamp:
+            while reach and w.marks[i] < stamp and not _jumps(f, i, i - step):
                 strays = _strays(patch, f, i, strays)
                 w.marks[i], w.strays[i] = stamp, strays
                 if strays > f.side:

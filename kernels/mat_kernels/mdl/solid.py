@@ -1,11 +1,11 @@
-"""The superquadric (eq. 23 of the paper), and the distance of points and rays from it."""
+"""The superquadric (eq. 23 of the paper), and the distance of points from it."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from mat_kernels.mdl.jit import ZERO, inline, kernel, routine
+from mat_kernels.mdl.jit import inline, kernel, routine
 from mat_kernels.mdl.powers import F, exp2, log2
 
 #: A solid is a vector: half-axes, two exponents, taper, centre, and its three axes in turn.
@@ -74,7 +74,7 @@ def surface(form: tuple[Any, ...], x: Any, y: Any, z: Any) -> tuple[Any, ...]:
 
 
 @routine
-def _measure(solid: np.ndarray, rays: np.ndarray, count: int, out: np.ndarray) -> None:
+def distances(solid: np.ndarray, rays: np.ndarray, count: int, out: np.ndarray) -> None:
     unit = solid[SIZE]
     form, axes = form_of(solid, unit), axes_of(solid)
     cx, cy, cz = solid[CENTRE], solid[CENTRE + 1], solid[CENTRE + 2]
@@ -89,49 +89,4 @@ def _measure(solid: np.ndarray, rays: np.ndarray, count: int, out: np.ndarray) -
 @kernel
 def measure(solid: np.ndarray, rays: np.ndarray, out: np.ndarray) -> None:
     """For (6, n) points and directions: signed distances, and the normals along the directions."""
-    _measure(solid, rays, rays.shape[1], out)
-
-
-@kernel
-def probe(
-    solid: np.ndarray,
-    rays: np.ndarray,
-    free: np.ndarray,
-    margin: float,
-    near: np.ndarray,
-    which: np.ndarray,
-    out: np.ndarray,
-) -> int:
-    """List the rays that pass within `margin` of the solid's box, and where each is deepest in it.
-
-    Ray k is empty from the sensor up to free[k] past its point. `near` has seven rows, and gets
-    the deepest points; `out` is as for `measure`.
-    """
-    count = ZERO
-    for k in range(rays.shape[1]):
-        enter, leave = -np.inf, free[k]
-        for axis in range(3):
-            offset = pace = 0.0
-            for c in range(3):
-                offset += solid[AXES + 3 * axis + c] * (rays[c, k] - solid[CENTRE + c])
-                pace += solid[AXES + 3 * axis + c] * rays[3 + c, k]
-            reach = solid[SIZE + axis] * (1 + abs(solid[TAPER]) * (axis < 2)) + margin
-            inverse = 1 / (abs(pace) + 1e-12)
-            middle = -offset * math.copysign(inverse, pace)
-            enter, leave = (
-                max(enter, middle - reach * inverse),
-                min(leave, middle + reach * inverse),
-            )
-        if enter < leave:
-            for c in range(3):
-                near[c, count] = rays[c, k] + (enter + leave) / 2 * rays[3 + c, k]
-                near[3 + c, count] = rays[3 + c, k]
-            near[6, count], which[count] = (leave - enter) / 4, k
-            count += 1
-    # The solid is convex, so the slope along the ray tells on which side the deepest point lies.
-    for turn in range(7):
-        _measure(solid, near, count, out)
-        for c in range(3 if turn < 6 else 0):
-            for k in range(count):
-                near[c, k] -= math.copysign(near[6, k], out[1, k]) * 0.5**turn * near[3 + c, k]
-    return count
+    distances(solid, rays, rays.shape[1], out)

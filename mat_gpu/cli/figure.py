@@ -11,6 +11,7 @@ from mat_gpu.contours import Contours, figures
 from mat_gpu.contours.densities import COUNTED
 from mat_gpu.contours.layout import check_positive
 from mat_gpu.contours.properties import PROPERTIES
+from mat_gpu.contours.saving import notes_on
 from mat_gpu.file_search import find_images
 from mat_gpu.image_files import read_image
 from mat_gpu.plotting import used_part
@@ -62,6 +63,7 @@ def figure(
         every = (target for own in targets.values() for target in own.values())
         inputs.check_targets(every, [*map(found.file, found.items), *photos], overwrite)
         kind = inputs.are_drawings(found, drawings)
+        notes = notes_on(settings, drawings=kind, density=density, cmap=cmap)
 
         def read(item: Path) -> tuple[Contours, np.ndarray | None]:
             drawing = found.contours(item, kind, settings)
@@ -81,7 +83,7 @@ def figure(
                     style["sigma"] = density
                     drawn = figures.plot_density(drawing, name, photo, settings=settings, **style)
                 target.parent.mkdir(parents=True, exist_ok=True)
-                figures.save_figure(target, drawn)
+                figures.save_figure(target, drawn, notes)
 
         done = inputs.for_each(found, read, write)
     inputs.finish(found, len(done), "Drew", output)

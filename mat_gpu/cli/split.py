@@ -35,6 +35,11 @@ class _Criterion(NamedTuple):
 def _criterion(text: str, own: ValueTable | None, unit: stimuli.SplitUnit) -> _Criterion:
     label = re.sub(r"[^\w.+-]", "", text.replace(",", "+"))
     if own is not None and own.has(text):
+        if text in stimuli.CRITERIA:
+            raise ValueError(
+                f"{text!r} is both a measure and a column of {own.path}; "
+                "delete the column to use the measure, or rename it to use its values"
+            )
         return _Criterion(label, None, text)
     by: Any = text
     if re.search("[=,]", text):

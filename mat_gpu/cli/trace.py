@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 from mat_gpu.cli import inputs
 from mat_gpu.cli.console import say
 from mat_gpu.cli.options import option, with_settings
-from mat_gpu.contours import Contours
+from mat_gpu.contours import Contours, save_contours
 from mat_gpu.contours.layout import check_finite, check_positive
 from mat_gpu.contours.raster import check_width
+from mat_gpu.contours.saving import notes_on
 from mat_gpu.contours.tracing import PRECISION
 from mat_gpu.settings import Settings
 
@@ -41,6 +42,8 @@ def trace(
         targets = {item: output / f"{found.name(item)}.{suffix}" for item in found.items}
         inputs.check_targets(targets.values(), map(found.file, found.items), overwrite)
         kind = inputs.are_drawings(found, drawings)
+        moves = {"shift": shift, "seed": seed, "rotate": rotate, "aperture": radius or aperture}
+        notes = notes_on(settings, drawings=kind, precision=precision, width=width, **moves)
 
         def read(item: Path) -> Contours:
             drawing = found.contours(item, kind, settings, precision)
@@ -50,7 +53,7 @@ def trace(
 
         def write(item: Path, drawing: Contours) -> int:
             targets[item].parent.mkdir(parents=True, exist_ok=True)
-            drawing.save(targets[item], width)
+            save_contours(targets[item], [drawing], width, notes)
             return len(drawing)
 
         counts = inputs.for_each(found, read, write)

@@ -146,7 +146,7 @@ def plot_contours(
 ) -> "Figure":
     """Colour the contours by a property or your own values, or mark their "junctions".
 
-    The default colours are perceptually even; `cmap="jet"` gives the toolbox's. Each property has a
+    The default colours are perceptually even; `cmap="jet"` gives the rainbow. Each property has a
     fixed scale, unless `limits` sets a linear one. Contours without a value are grey. `width` is in
     points. The figure is a new pyplot one, unless `axes` says where to draw.
     """
@@ -205,13 +205,24 @@ def plot_density(
     return axes.figure  # type: ignore[return-value]
 
 
-def save_figure(path: PathLike, figure: "Figure") -> None:
-    """Write a .png at 300 dpi, or a .pdf or an .svg with vector lines and text that stays text."""
+def save_figure(path: PathLike, figure: "Figure", notes: str = "") -> None:
+    """Write a .png at 300 dpi, or a .pdf or an .svg with vector lines and text that stays text.
+
+    `notes` is text to keep in the file, such as how the figure was made.
+    """
     import matplotlib
 
     suffix = Path(path).suffix.lower()
     check_choice("the file's suffix", suffix, FORMATS)
     # Journals refuse Matplotlib's default Type 3 fonts.
     style = matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"})
+    metadata = {"Subject" if suffix == ".pdf" else "Description": notes} if notes else None
     with style, replacing(Path(path)) as scratch:
-        figure.savefig(scratch, format=suffix[1:], dpi=_DPI, bbox_inches="tight", pad_inches=0.03)
+        figure.savefig(
+            scratch,
+            format=suffix[1:],
+            dpi=_DPI,
+            bbox_inches="tight",
+            pad_inches=0.03,
+            metadata=metadata,
+        )

@@ -209,7 +209,8 @@ def split(
     check_width(width)
     radius = math.inf
     if aperture:  # a line's whole width stays inside
-        radius = aperture_radius(drawing, None if aperture is True else aperture) - width / 2
+        largest = isinstance(aperture, bool | np.bool_)
+        radius = aperture_radius(drawing, None if largest else aperture) - width / 2
     canvas = _Canvas(drawing, width, antialias, radius, unit)
     scores, reported = _scores(canvas, by, settings)
     rng, weights = np.random.default_rng(seed), canvas.item_weights

@@ -3,6 +3,7 @@
 import collections
 import csv
 import math
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,18 @@ from mat_gpu.contours.model import Contours
 from mat_gpu.summary_table import as_cell
 
 _UNKNOWN = ("", "na", "nan")
+
+
+def _key(name: str) -> str:
+    """macOS spells an accent in a file's name as a character of its own."""
+    return as_cell(unicodedata.normalize("NFC", name))
+
+
+def _may_be(listed: str, file: str) -> bool:
+    """Runs on different folders give one file paths of different depths."""
+    return all(
+        a == b for a, b in zip(Path(listed).parts[::-1], Path(file).parts[::-1], strict=False)
+    )
 
 
 class ValueTable:
@@ -39,7 +52,7 @@ class ValueTable:
             if len(cells) != len(header):
                 raise ValueError(f"line {line} of {path} has {len(cells)} cells, not {len(header)}")
             row = dict(zip(self.columns, map(str.strip, cells), strict=True))
-            self._rows[as_cell(row["drawing"])].append((line, row))
+            self._rows[_key(row["drawing"])].append((line, row))
 
     def has(self, column: str) -> bool:
         if self.columns.count(column.lower()) > 1:
@@ -56,9 +69,16 @@ class ValueTable:
 
     def values(self, column: str, drawing: Contours, file: str) -> np.ndarray:
         """One for each contour or segment. `file` tells drawings of one name apart."""
-        rows = self._rows.get(as_cell(drawing.name), [])
-        if len({row.get("file") for _, row in rows}) > 1:
-            rows = [(line, row) for line, row in rows if as_cell(row["file"]) == as_cell(file)]
+        rows = self._rows.get(_key(drawing.name), [])
+        if rows and "file" in self.columns:
+            listed = {_key(row["file"]) for _, row in rows}
+            own = listed & {_key(file)} or {name for name in listed if _may_be(name, _key(file))}
+            if len(own) != 1:
+                raise ValueError(
+                    f"{self.path} has {drawing.name} of {' and '.join(sorted(listed)[:2])}, "
+                    f"not of {file}; correct or delete its column file"
+                )
+            rows = [(line, row) for line, row in rows if _key(row["file"]) in own]
         count = len(drawing) if self.unit == "contour" else len(drawing.segments)
         places = [self._number(line, row[self.unit]) for line, row in rows]
         # Demanding every row catches a table that counts from 1, or is of another drawing.

@@ -111,7 +111,7 @@ def read_vecld(path: Path) -> list[Paths]:
     return drawings
 
 
-def _record(drawing: Paths) -> dict[str, Any]:
+def _record(drawing: Paths, notes: str) -> dict[str, Any]:
     flat = drawing.flattened()
     rows, cells = flat.segments + 1, np.empty((1, len(flat)), object)
     for k in range(len(flat)):
@@ -128,15 +128,16 @@ def _record(drawing: Paths) -> dict[str, Any]:
         "matGpuVersion": float(FORMAT_VERSION),
         "matGpuZoom": float(drawing.zoom),
         "matGpuName": drawing.name,
+        "matGpuNotes": notes,
         # The toolbox knows only lines. For each true segment: the rows it became, and its sweep.
         "matGpuArcs": arcs,
     }
 
 
-def vecld_bytes(drawings: Sequence[Paths]) -> bytes:
+def vecld_bytes(drawings: Sequence[Paths], notes: str = "") -> bytes:
     from scipy.io import savemat
 
-    records = [_record(drawing) for drawing in drawings]
+    records = [_record(drawing, notes) for drawing in drawings]
     structs = np.empty((1, len(records)), [(field, object) for field in records[0]])
     for k, record in enumerate(records):
         structs[0, k] = tuple(record.values())

@@ -1,17 +1,20 @@
 import csv
+import json
 import re
 import runpy
 import sys
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
 import skimage.data
 from PIL import Image
-from scipy.io import savemat
+from scipy.io import loadmat, savemat
 
 import mat_gpu as mg
 from mat_gpu import contours
+from mat_gpu.contours.value_files import ValueTable
 from tests.conftest import ROOT
 from tests.contours.drawings import assert_same_geometry, lines, scene
 from tests.slow import f_measure
@@ -98,6 +101,7 @@ def test_split_takes_a_column_added_to_the_measured_table(folder):
         ("drawing;contour;v\nx;0;0,5\nx;1;1\n", 1, "line 2 of v.csv has '0,5'"),
         ("drawing,contour,v\nx,1,1\nx,2,1\n", 1, "numbered from 0 to 1"),
         ("drawing,contour,w\nx,0,1\n", 2, "neither a measure nor a column"),
+        ("file,drawing,contour,v\ny.mat,x,0,1\ny.mat,x,1,2\n", 1, "x of y.mat, not of x.svg"),
     ],
 )
 def test_faults_in_a_table_of_values(tmp_path, text, status, cause):
@@ -106,6 +110,36 @@ def test_faults_in_a_table_of_values(tmp_path, text, status, cause):
     assert cause in run(
         "split", "x.svg", "-o", "o", "--values", "v.csv", "--by", "v", status=status
     )
+
+
+def test_a_measured_column_does_not_stand_in_for_the_measure(folder):
+    run("measure", "in/c.svg", "-o", "t.csv", "--per", "contour")
+    options = ["--values", "t.csv", "--by", "segments", "--by", "mirror"]
+    assert "both a measure and" in run("split", "in/c.svg", "-o", "out", *options, status=2)
+
+
+def test_values_find_their_drawing_by_name_and_file(tmp_path):
+    text = "file,drawing,contour,v\nold/a/é.svg,é,0,1\nold/b/é.svg,é,0,2\n"
+    (tmp_path / "v.csv").write_text(text, encoding="utf-8")
+    values = ValueTable(tmp_path / "v.csv").values
+    drawing = contours.Contours.from_polylines([[(0, 0), (5, 0)]], (9, 9), "e\u0301")
+    assert values("v", drawing, "b/e\u0301.svg").tolist() == [2]
+    with pytest.raises(ValueError, match="correct or delete"):
+        values("v", drawing, "é.svg")
+
+
+def test_traces_and_figures_record_how_they_were_made(folder):
+    common = ["in/c.svg", "-o", "out", "--size", "64"]
+    for suffix in ("svg", "mat", "png"):
+        run("trace", *common, "--rotate", "5", "--format", suffix)
+    run("figure", *common, "--show", "length")
+    with Image.open("out/c.svg.png") as traced, Image.open("out/c.svg.length.png") as figure:
+        texts = [figure.info["Description"], traced.info["Description"]]
+    texts.append(ElementTree.parse("out/c.svg.svg").findtext("{*}desc"))
+    texts.append(loadmat("out/c.svg.mat", simplify_cells=True)["vecLD"]["matGpuNotes"])
+    notes = [json.loads(text) for text in texts]
+    assert all(mg.Settings(**note["settings"]) == mg.Settings(size=64) for note in notes)
+    assert [note["options"]["rotate"] for note in notes[1:]] == [5, 5, 5]
 
 
 def test_unequal_pairs_are_pointed_out():

@@ -132,3 +132,9 @@ def test_png_and_svg_show_the_same(tmp_path):
 def test_what_cannot_be_split_says_why(drawing, by, options, cause):
     with pytest.raises(ValueError, match=cause):
         split(drawing, by, **options)
+
+
+def test_a_numpy_bool_is_no_radius():
+    drawing = scene(0)
+    made = (split(drawing, "length", aperture=flag) for flag in (True, np.True_))
+    np.testing.assert_array_equal(*(one.intact.image for one in made))

@@ -237,3 +237,31 @@ def test_nothing_expands_without_bound(read, monkeypatch):
     ):
         with pytest.raises(mg.ImageError, match=cause):
             read(body)
+
+
+def test_a_fill_without_area_shows_nothing(read):
+    assert (
+        len(read('<path d="M0,50H99"/><path d="M0,9 40,29 80,49" fill="red" stroke="none"/>')) == 1
+    )
+
+
+def test_lobes_that_run_opposite_ways_are_no_brush_stroke(read):
+    squares = read('<path d="M5,5h40v40h-40z M60,5v39h40v-39z"/>', style="")
+    assert squares.contour_lengths == pytest.approx([160, 158])
+
+
+def test_white_on_white_is_no_contour(read):
+    line, white = '<path d="M0,50H119"/>', '<path d="M60,10V90" stroke="white"/>'
+    eraser = '<rect x="40" y="40" width="20" height="20" fill="white" stroke="#fff"/>'
+    assert read(line + eraser).contour_lengths == pytest.approx([40, 59], abs=0.1)
+    with pytest.raises(ValueError, match="ink or an eraser"):
+        read(line + white)
+    assert len(read(white)) == 1  # meant for a dark screen
+    assert len(read('<image href="photo.jpg"/>' + line + white)) == 2
+    assert len(read('<rect x="40" y="5" width="40" height="90" fill="red"/>' + white)) == 2
+
+
+def test_a_nested_svg_cuts_its_content(read):
+    nested = '<svg x="10" y="10" width="30" height="30" {}><path d="M5,5H90"/></svg>'
+    assert read(nested.format("")).lengths == pytest.approx([25], abs=0.1)
+    assert read(nested.format('style="overflow:visible"')).lengths == pytest.approx([85])

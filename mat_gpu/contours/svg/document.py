@@ -17,6 +17,7 @@ _SELECTOR = re.compile(r"(\*|[\w-]*)((?:[.#][\w-]+)*)")
 _PROPERTIES = {
     *("fill", "fill-opacity", "fill-rule", "stroke", "stroke-opacity", "stroke-width", "color"),
     *("display", "visibility", "opacity", "clip-path", "clip-rule", "mask", "transform"),
+    "overflow",
 }
 RESAVE = "open it in Inkscape and save it as Plain SVG"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mat_gpu.contours.layout import resized
-from mat_gpu.contours.paths import Paths, joined
+from mat_gpu.contours.paths import Paths, as_xy, joined
 from mat_gpu.contours.svg.document import load_document
 from mat_gpu.contours.svg.outlines import as_paths
 from mat_gpu.contours.svg.regions import Region, regions_of
@@ -37,24 +37,46 @@ def _is_brush_stroke(region: Region, page: tuple[int, int]) -> bool:
     return 0 < width < min(_BRUSH_WIDTH * max(page), length / _BRUSH_LENGTH)
 
 
-def _sort_fills(fills: list[Region], page: tuple[int, int]) -> tuple[set[Shape], list[Region]]:
+def _sort_fills(fills: list[Region], scene: Scene) -> tuple[set[Shape], list[Region]]:
     """The filled shapes that have no outline of their own, and the brush strokes among them."""
-    paper, plain, brushes = "#ffffff", set(), []
+    page, paper, plain, brushes = scene.page, "#ffffff", set(), []
     tinted = np.full((len(fills), 4), np.nan)
+    colours = {shape.stroke for shape in scene.shapes}
+    colours |= {region.shape.fill for region in fills if region.shape.stroke is None}
+
+    def is_ink(stroke: str | None) -> bool:
+        """White lines are ink where they are all there is, or may lie on a photo."""
+        return stroke is not None and (
+            stroke != paper or colours <= {paper, None} or "pictures" in scene.passed_over
+        )
+
     for k, region in enumerate(fills):
         shape, box = region.shape, np.concatenate([-region.low, region.high])
         if _is_backdrop(region, page):
             paper = shape.fill or paper
             plain.add(shape)
+        elif region.is_flat:
+            if shape.stroke is None:
+                plain.add(shape)
         elif shape.fill == paper:
             # White on white shows nothing, but it does as a hole in a darker shape.
-            if shape.stroke is None and not (tinted[:k] >= box).all(axis=1).any():
+            if not is_ink(shape.stroke) and not (tinted[:k] >= box).all(axis=1).any():
                 plain.add(shape)
         elif shape.stroke in (None, shape.fill) and _is_brush_stroke(region, page):
             brushes.append(region)
         else:
             tinted[k] = box
-    return plain | {region.shape for region in brushes}, brushes
+    plain |= {region.shape for region in brushes}
+    for shape in scene.shapes:
+        if shape.stroke and not is_ink(shape.stroke) and shape not in plain:
+            ends = as_xy(np.array([(curve.start, curve.end) for curve in shape.curves]).ravel())
+            overlap = tinted >= np.concatenate([-ends.max(axis=0), ends.min(axis=0)])
+            if not overlap.all(axis=1).any():
+                raise ValueError(
+                    f"it has a line in the paper's colour, {paper}, which could be ink or an "
+                    "eraser; recolour or delete it, or export the drawing as PNG"
+                )
+    return plain, brushes
 
 
 def _visibility(scene: Scene, fills: list[Region]) -> Callable | None:
@@ -136,7 +158,7 @@ def read_svg(path: Path) -> Paths:
     if len(filled) > _MAX_FILLS:
         raise ValueError(f"it has over {_MAX_FILLS:,} filled shapes; export the drawing as PNG")
     fills = regions_of(filled, scene.page)
-    plain, brushes = _sort_fills(fills, scene.page)
+    plain, brushes = _sort_fills(fills, scene)
     drawing, owner = as_paths([[] if s in plain else s.curves for s in scene.shapes], scene.page)
     shows = _visibility(scene, fills)
     if shows is not None:

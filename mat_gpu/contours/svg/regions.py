@@ -13,7 +13,7 @@ from mat_kernels.contours.winding import add_windings
 #: A point this near an outline counts as on it, so that shapes with a common side both keep it.
 _ON_OUTLINE = 0.05
 _MAX_WORK = 4e9
-_SAMPLES, _GOLDEN = 20_000, (5**0.5 - 1) / 2
+_SAMPLES, _FEW_SAMPLES, _GOLDEN = 20_000, 1000, (5**0.5 - 1) / 2
 
 
 class Region:
@@ -32,11 +32,23 @@ class Region:
     @functools.cached_property
     def area(self) -> float:
         if self.shape.even_odd and self._has_parts:  # holes may then run either way round
-            k, (width, height) = np.arange(_SAMPLES) + 0.5, self.high - self.low
-            points = complex(*self.low) + width * (k * _GOLDEN % 1) + 1j * height * k / _SAMPLES
-            return float(self.contains(points).mean() * width * height)
+            return self._sampled_area(_SAMPLES)
         x1, y1, x2, y2 = self.edges.T
-        return abs(float(x1 @ y2 - x2 @ y1)) / 2
+        signed = abs(float(x1 @ y2 - x2 @ y1)) / 2
+        # Lobes that run opposite ways cancel in that sum, though both are filled.
+        rough, noise = self._sampled_area(_FEW_SAMPLES), np.prod(self.high - self.low) / 100
+        return rough if rough > 2 * signed + noise else signed
+
+    def _sampled_area(self, count: int) -> float:
+        k, (width, height) = np.arange(count) + 0.5, self.high - self.low
+        points = complex(*self.low) + width * (k * _GOLDEN % 1) + 1j * height * k / count
+        return float(self.contains(points).mean() * width * height)
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it all lies on one line, so that a fill shows nothing."""
+        corners = self.edges.reshape(-1, 2)
+        return bool(np.linalg.matrix_rank(corners - corners[0], tol=1e-6) < 2)
 
     @property
     def perimeter(self) -> float:

@@ -187,6 +187,11 @@ class Scene:
         elif element.tag in ("svg", "symbol"):
             width = size[0] or length(element, "width", at.view[0], at.view[0])
             height = size[1] or length(element, "height", at.view[1], at.view[1])
+            is_nested = element.tag == "svg" and at.depth > 1
+            if is_nested and element.get("overflow") not in ("visible", "auto"):
+                frame = Element("rect", width=str(width), height=str(height))
+                edge = Shape(curves_of(frame, at.view, at.matrix), None, None, False, False, ())
+                at = at._replace(clips=(*at.clips, [edge] if edge.curves else []))
             at = _enter_viewport(element, width, height, at)
         elif element.tag == "switch":
             # Illustrator offers its private copy first, and the drawing to everyone else.

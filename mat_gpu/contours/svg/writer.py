@@ -27,7 +27,7 @@ def _commands(drawing: Paths) -> list[str]:
 
 
 def svg_bytes(
-    drawing: Paths, width: float = 1, round_ends: bool = True, light: bool = False
+    drawing: Paths, width: float = 1, round_ends: bool = True, light: bool = False, notes: str = ""
 ) -> bytes:
     """Black lines on white or, if `light`, the reverse."""
     check_width(width)
@@ -41,6 +41,7 @@ def svg_bytes(
         f'viewBox="0 0 {columns} {rows}" data-mat-gpu-version="{FORMAT_VERSION}"{photo} '
         f'data-zoom="{drawing.zoom:.12g}">',
         f"<title>{escape(printable(drawing.name))}</title>",
+        *([f"<desc>{escape(printable(notes), quote=False)}</desc>"] if notes else []),
         f'<rect width="{columns}" height="{rows}" fill="{paper}"/>',
         f'<g fill="none" stroke="{ink}" stroke-width="{width:g}" stroke-linejoin="round" '
         f'stroke-linecap="{"round" if round_ends else "butt"}">',

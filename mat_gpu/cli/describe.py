@@ -3,17 +3,17 @@
 import dataclasses
 import math
 import os
-import warnings
+from errno import ENAMETOOLONG
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
-from PIL import Image
 
-from mat_gpu.cli.console import announcing_compilation, fail, say
+from mat_gpu.cli.console import fail, say
+from mat_gpu.cli.inputs import OutputFolder, Threads, check_targets, running
 from mat_gpu.cli.options import option
-from mat_gpu.threads import set_threads
+from mat_gpu.image_files import cause_of
 
 if TYPE_CHECKING:
     from mat_gpu.mdl import Description
@@ -92,6 +92,7 @@ def _plan(inputs: list[Path], output: Path, overwrite: bool) -> list["Outputs"]:
     paths = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))  # noqa: PTH100
     root = os.path.commonpath([path.parent for path in paths])
     plan = [Outputs.at(path, output / path.relative_to(root)) for path in paths]
+    check_targets((target for outputs in plan for target in outputs[1:]), paths, overwrite=True)
     for outputs in plan:
         conflict = None if overwrite else outputs.foreign()
         if conflict is not None:
@@ -104,7 +105,7 @@ def describe(
         list[Path],
         typer.Argument(help="16-bit depth images, .npy arrays and .csv signals.", metavar="INPUT"),
     ],
-    output: Annotated[Path, option("Folder for the results.", "--output", "-o")],
+    output: OutputFolder,
     model: Annotated[
         list[str] | None,
         option(
@@ -120,7 +121,7 @@ def describe(
     ] = None,
     min_size: Annotated[float, option("Least length of a model.", panel=_TASK)] = 0.0,
     max_size: Annotated[float, option("Greatest length of a model.", panel=_TASK)] = math.inf,
-    budget: Annotated[float | None, option("Seconds for each input.", panel=_TASK)] = None,
+    budget: Annotated[float | None, option("Seconds for each description.", panel=_TASK)] = None,
     sweep: Annotated[bool, option("Also try coarser precisions.", "--sweep", panel=_TASK)] = False,
     intrinsics: Annotated[
         Intrinsics | None, option("The camera, in pixels.", panel=_RANGE, metavar="FX FY CX CY")
@@ -137,7 +138,7 @@ def describe(
         bool, option("Read 1,5 as 1.5.", "--decimal-comma", panel=_CSV)
     ] = False,
     figures: Annotated[bool, option("Draw each result.", "--figures/--no-figures")] = True,
-    threads: Annotated[int | None, option("By default, every core.")] = None,
+    threads: Threads = None,
     overwrite: Annotated[
         bool, option("Replace results that came from other files.", "--overwrite")
     ] = False,
@@ -146,29 +147,30 @@ def describe(
     from mat_gpu import mdl
     from mat_gpu.mdl.files import read_data
 
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-    warnings.filterwarnings("ignore", "Glyph .* missing from")
     heights = heights or spacing is not None
     if heights and intrinsics is not None:
         fail("--intrinsics is for a camera's depths, and --heights and --spacing for height maps")
-    try:
-        set_threads(threads)
+    failures = 0
+    with running(threads):
         mdl.Task(None, precision, budget)
         limited = mdl.Search(None, min_size=min_size, max_size=max_size).limited
         plan = _plan(inputs, output, overwrite)
-    except (OSError, ValueError) as error:
-        fail(error)
-    sizes = {"min_size": min_size, "max_size": max_size} if limited else {}
-    job = _Job(model, sizes, precision, budget, intrinsics, heights, spacing, sweep, figures)
-    failures = 0
-    with announcing_compilation():
+        sizes = {"min_size": min_size, "max_size": max_size} if limited else {}
+        job = _Job(model, sizes, precision, budget, intrinsics, heights, spacing, sweep, figures)
         for outputs in plan:
+            data = None
             try:
-                description = job.run(outputs, read_data(outputs.source, column, decimal_comma))
+                data = read_data(outputs.source, column, decimal_comma)
+                description = job.run(outputs, data)
                 job.previous = description if sequence else None
-            except (OSError, ValueError) as error:
+            except (MemoryError, OSError, ValueError) as error:
+                # An output that cannot be written ends the run.
+                if data is not None and isinstance(error, OSError) and error.errno != ENAMETOOLONG:
+                    raise
                 failures += 1
-                say(f"failed: {outputs.source}: {error}", "red")
+                # `cause_of` would advise --size, which this command lacks.
+                cause = "out of memory" if isinstance(error, MemoryError) else cause_of(error)
+                say(f"failed: {outputs.source}: {cause}", "red")
     if failures < len(plan):
         say(f"Described {len(plan) - failures} of {len(plan)} input(s); results are in {output}")
     raise typer.Exit(1 if failures else 0)

@@ -59,11 +59,13 @@ def _draw_wires(
 
 def _draw_cloud(axes: "Axes", description: Description, points: np.ndarray) -> None:
     """Seen askew to the solid's own axes."""
-    [solid] = description.models
-    view = solid.rotation @ np.array([[0.87, -0.2], [-0.5, -0.35], [0, 0.92]])
+    view = np.array([[0.87, -0.2], [-0.5, -0.35], [0, 0.92]])
+    if description.models:
+        view = description.models[0].rotation @ view
     for label, colour in ((0, "C1"), (-1, _UNEXPLAINED)):
         axes.plot(*(points[description.labels == label] @ view).T, ".", color=colour, markersize=2)
-    _draw_wires(axes, solid, lambda vertices: vertices @ view)
+    for solid in description.models:
+        _draw_wires(axes, solid, lambda vertices: vertices @ view)
     axes.set(xticks=[], yticks=[], aspect="equal")
 
 
@@ -154,6 +156,8 @@ def plot(
         shape, labels = tuple(np.shape(data)), result.labels
         if shape[: labels.ndim] != labels.shape and np.prod(shape) != labels.size:
             raise ValueError(f"plot needs the data that was described, of shape {labels.shape}")
+        if result.reference_distance is not None and intrinsics is None and shape[2:] != (3,):
+            raise ValueError("plot needs the intrinsics that the depths were described with")
     if axes is None:
         from matplotlib import pyplot
 

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from mat_gpu.image_files import ImageError, is_image, read_pixels
+from mat_gpu.image_files import is_image, read_pixels
 from mat_gpu.limits import LIMITS, MAX_PIXELS
 from mat_gpu.mdl.description import Description
 from mat_gpu.mdl.figures import plot
 from mat_gpu.mdl.scales import Sweep
+from mat_gpu.mdl.scene import make_scene
 from mat_gpu.mdl.signal_files import read_signal
 from mat_gpu.mdl.superquadric import Superquadric
 from mat_gpu.result_files import replacing
@@ -23,10 +24,7 @@ _MOST_TEXT_BYTES = 1 << 28
 
 
 def _read_depth(path: Path) -> np.ndarray:
-    try:
-        pixels = read_pixels(path)
-    except ImageError as error:
-        raise ValueError(error.cause) from None
+    pixels = read_pixels(path)
     with Image.open(path) as image:
         # `read_pixels` would round a float TIFF to 16 bits.
         if pixels.dtype != np.uint16 or pixels.shape[-1] > 2 or image.mode == "F":
@@ -41,6 +39,8 @@ def _read_array(path: Path) -> np.ndarray:
         raise ValueError(f"it is not a whole .npy file of numbers: {error}") from None
     if array.size > 3 * MAX_PIXELS:
         raise ValueError(f"its shape {array.shape} is over the limit of {LIMITS}")
+    if not array.size:
+        raise ValueError(f"it is empty, with shape {array.shape}")
     if array.ndim == 2 and min(array.shape) == 2:
         raise ValueError(f"its shape {array.shape} is ambiguous; save a signal as one column")
     return np.array(array).squeeze()
@@ -84,10 +84,11 @@ def _figure(
     figure.suptitle(title, parse_math=False)
     panels = figure.subplots(1, count, squeeze=False)[0]
     if is_image:
-        shown = np.linalg.norm(data, axis=2) if data.ndim == 3 else data.astype(np.float64)
-        if not (shown < 0).any():
-            shown[shown == 0] = np.nan
-        figure.colorbar(panels[0].imshow(np.ma.masked_invalid(shown)), shrink=0.7)
+        scene = make_scene(data, intrinsics, description.spacing)
+        points = scene.cloud[:, :3]
+        shown = scene.ranges(points) if data.ndim == 3 and scene.central else points[:, 2]
+        shown = np.where(scene.valid, shown, np.nan).reshape(scene.shape)[1:-1, 1:-1]
+        figure.colorbar(panels[0].imshow(shown), shrink=0.7)
         panels[0].set(xticks=[], yticks=[], title="input")
     plot(description, data, intrinsics, axes=panels[int(is_image)])
     if sweep is not None:
@@ -141,7 +142,8 @@ class Outputs(NamedTuple):
         }
         if sweep is not None:
             record["sweep"] = [
-                {"precision": each.precision, "bits": each.bits, "counts": each.counts()}
+                {key: getattr(each, key) for key in ("precision", "bits", "complete")}
+                | {"counts": each.counts()}
                 for each in sweep.descriptions
             ]
         self.summary.parent.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,10 @@ _UNBIASED = math.sqrt(_SIDE**2 / (_SIDE**2 - 6.7))
 #: much for each doubling, over this many doublings.
 _MOST_RISE, _DOUBLINGS = 1.35, 4
 _MAD = 0.6745
+#: Differences below this share of a distance come from floating-point arithmetic.
+_ARITHMETIC = 1e-12
+#: Fewer values than this say little about their noise or rounding.
+_FEW = 12
 
 
 def median(values: np.ndarray, share: float = 0.5) -> float:
@@ -43,9 +47,12 @@ def signal_noise(values: np.ndarray) -> tuple[float, float]:
     if median(far) > 3.2 * typical:
         return 0.0, 0.0
     # The median of rounded values is coarse; their RMS, without the jumps, is not.
-    near = near[near <= 4 * typical / _MAD]
-    noise = math.sqrt(near @ near / len(near) / 6)
-    return noise, min(float(near.min(where=near > 1e-6 * typical, initial=typical)), 4 * noise)
+    near = near[near <= 4 * typical / _MAD] / typical
+    noise = typical * math.sqrt(near @ near / len(near) / 6)
+    quantum = typical * float(near.min(where=near > 1e-6, initial=1))
+    if len(values) < _FEW:  # One step can be most of the second differences.
+        noise = min(noise, median(np.abs(np.diff(values))) / _MAD / 2**0.5)
+    return noise, min(quantum, 4 * noise)
 
 
 class RangeNoise(NamedTuple):
@@ -67,6 +74,13 @@ def _pitch(scene: Scene) -> float:
         across -= rays * np.einsum("ij,ij->i", across, rays)[:, None]
         gaps.append(np.linalg.norm(across, axis=1))
     return median(np.concatenate(gaps))
+
+
+def _quantum(points: np.ndarray) -> float:
+    """The step that readings were rounded to, whatever their unit and dtype; tiny if none."""
+    steps = np.diff(np.unique(points[:, 2]))
+    # A few exact levels are the scene's own.
+    return float(steps.min()) if len(steps) >= _FEW else 0.0
 
 
 def _growth(ranges: np.ndarray, rms: np.ndarray) -> float:
@@ -109,8 +123,8 @@ def measure_noise(scene: Scene, growth: float | None) -> RangeNoise:
     pitch = pitch or extent / max(scene.shape)
     # Data without noise still needs a scale.
     relief = float(np.ptp(ranges)) or extent
-    floor = max(min(pitch / 50, relief / 1000), min(scene.quantum / 12**0.5, relief / 200))
-    floor = max(floor, 1e-6 * float(np.abs(ranges).max()))
+    floor = max(min(pitch / 50, relief / 1000), min(_quantum(points) / 12**0.5, relief / 200))
+    floor = max(floor, _ARITHMETIC * float(np.abs(ranges).max()))
 
     fine, wide = _windows(scene, pitch)
     usable = np.isfinite(fine[:, patch.WINDOW_RMS])

@@ -10,7 +10,7 @@ import numpy as np
 from mat_gpu.mdl.checks import positive, real_array
 from mat_gpu.mdl.description import Description
 
-_MOST_DOUBLINGS = 12
+_MOST_DOUBLINGS = 30
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +36,7 @@ class Sweep:
             f"precision {run[0].precision:.3g}"
             + (f" to {run[-1].precision:.3g}" if len(run) > 1 else "")
             + f": {run[0].summary()} ({run[0].bits:,.0f} bits)"
+            + ("" if all(each.complete for each in run) else "; the budget ran out")
             for run in self.scales()
         )
 
@@ -49,7 +50,7 @@ def sweep(
     """Call a `describe_*` function, with its other `options`, at each precision.
 
     By default the precision starts at that function's own and doubles until one model is left,
-    or it is twice the range of the data.
+    or it is twice the range of the data, 30 times at most. A budget holds for each call.
 
     >>> from mat_gpu.mdl import describe_signal
     >>> sweep(describe_signal, [0] * 50 + [4] * 50, [1, 4, 16], models=["constant"])

@@ -15,6 +15,8 @@ from mat_kernels.mdl import patch, pixels
 _PLAUSIBLE_RELIEF = (1 / 50, 4)
 #: Squared distances are held in float32, so lengths must lie between 1 / LARGEST and LARGEST.
 LARGEST = 1e16
+#: Some cameras mark a blank with the largest 16-bit depth.
+_SATURATED = 65535
 _SAMPLE = 2000
 _DOWN = np.array([0.0, 0.0, -1.0])
 
@@ -44,8 +46,6 @@ class Scene:
     #: Whether rays leave the origin; otherwise they run down the z axis.
     central: bool
     spacing: float | None = None
-    #: The step between readings, if they came as integers.
-    quantum: float = 0.0
 
     def __post_init__(self) -> None:
         self.valid = self.cloud[:, 3] > 0
@@ -174,7 +174,6 @@ def make_scene(data: Any, intrinsics: Any, spacing: float | None) -> Scene:
         if not values[~beyond].any() and (np.abs(values[beyond]) < 1e38).any():
             raise ValueError(f"the readings are over {LARGEST:g}; give them in a larger unit")
         values = np.where(beyond, np.nan, values)
-    quantum = float("int" in str(getattr(data, "dtype", "")))
     values = values[..., 0] if values.shape[2:] == (1,) else values
     if values.ndim < 2 or values.shape[2:] not in ((), (3,)):
         raise ValueError(f"a range image must have shape (H, W) or (H, W, 3), not {values.shape}")
@@ -186,8 +185,10 @@ def make_scene(data: Any, intrinsics: Any, spacing: float | None) -> Scene:
     if values.ndim == 3:
         central = _from_points(values, cloud)
     elif intrinsics is not None:
+        if values.max(initial=0) == _SATURATED:
+            values = np.where(values == _SATURATED, 0, values)
         _from_depth(values, intrinsics, cloud)
     else:
         spacing = None if spacing is None else positive("spacing", spacing)
         central, spacing = False, _from_heights(values, spacing, cloud)
-    return Scene(cloud.reshape(-1, 4), (len(cloud), cloud.shape[1]), central, spacing, quantum)
+    return Scene(cloud.reshape(-1, 4), (len(cloud), cloud.shape[1]), central, spacing)

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 #: Rows that decide which columns hold numbers.
 _JUDGED = 200
+#: A number among signs, such as (3) or $3, or a spreadsheet's error: a bad sample, and no title.
+_SPOILT = re.compile(r"[^\w#]*\d[\d.,]*\W*|#[A-Z/0]+[!?]")
 
 
 def _number(cell: str, decimal_comma: bool) -> float | None:
@@ -26,6 +29,11 @@ def _number(cell: str, decimal_comma: bool) -> float | None:
 def _looks_numeric(cell: str) -> bool:
     """In either notation, so that the wrong one is reported and not passed over."""
     return bool(cell) and _number(cell.replace(",", ""), False) is not None
+
+
+def _is_heading(row: list[str]) -> bool:
+    # pandas heads an unnamed series with an empty cell and a 0.
+    return row == ["", "0"] or not any(_looks_numeric(c) or _SPOILT.fullmatch(c) for c in row)
 
 
 def _rows(path: Path, decimal_comma: bool) -> list[tuple[int, list[str]]]:
@@ -77,10 +85,7 @@ def _choose(names: list[str], rows: list[list[str]], column: str | None) -> int:
 def read_signal(path: Path, column: str | None = None, decimal_comma: bool = False) -> np.ndarray:
     """The `column` of this name or number; by default the only one with numbers, bar a clock."""
     rows = _rows(path, decimal_comma)
-    # pandas heads an unnamed series with an empty cell and a 0.
-    heading = list(
-        itertools.takewhile(lambda r: r[1] == ["", "0"] or not any(map(_looks_numeric, r[1])), rows)
-    )
+    heading = list(itertools.takewhile(lambda entry: _is_heading(entry[1]), rows))
     heading = [entry for entry in heading if entry[1] != [""]]
     rows = [entry for entry in rows if not heading or entry[0] > heading[-1][0]]
     if not rows:
@@ -98,9 +103,11 @@ def read_signal(path: Path, column: str | None = None, decimal_comma: bool = Fal
     for k, (line, row) in enumerate(rows):
         value = _number(row[chosen], decimal_comma)
         if value is None:
-            hint = "; if the comma marks decimals, pass --decimal-comma" * (
-                "," in row[chosen] and not decimal_comma
-            )
+            hint = ""
+            if "," in row[chosen] and "." in row[chosen]:
+                hint = "; save it without thousands separators"
+            elif "," in row[chosen] and not decimal_comma:
+                hint = "; if the comma marks decimals, pass --decimal-comma"
             raise ValueError(f"line {line} has {row[chosen][:40]!r}, which is not a number{hint}")
         samples[k] = value
     return samples

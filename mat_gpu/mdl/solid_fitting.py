@@ -1,12 +1,13 @@
 """Fitting one superquadric to points: many starts, few of which are followed to the end."""
 
+import dataclasses
 import functools
 from typing import Any
 
 import numpy as np
 
 from mat_gpu.mdl.checks import point_list, positive
-from mat_gpu.mdl.description import Description
+from mat_gpu.mdl.description import Description, empty_description
 from mat_gpu.mdl.scene import scattered
 from mat_gpu.mdl.selection import raw_sample_bits
 from mat_gpu.mdl.superquadric import Superquadric
@@ -144,17 +145,23 @@ class Fitter:
         return fit
 
 
+def _readings(points: np.ndarray) -> np.ndarray:
+    """A depth of zero becomes a point at the origin."""
+    return np.isfinite(points).all(axis=1) & points.any(axis=1)
+
+
 def fit_superquadric(points: Any, *, tapered: bool = False) -> Superquadric:
     """The superquadric that best explains an (n, 3) cloud, which may be one view with outliers.
 
-    Points that are not finite are ignored. The result depends on no unit and no random number.
+    Points that are not finite, or are (0, 0, 0), are missing. The result depends on no unit and no
+    random number.
 
     >>> box = Superquadric(half_axes=(1, 2, 3), exponents=(0.5, 0.5))
     >>> fit_superquadric(box.mesh()[0]).iou(box) > 0.99
     True
     """
     points = point_list(points, 3)
-    points = points[np.isfinite(points).all(axis=1)]
+    points = points[_readings(points)]
     points = points[scattered(len(points), kernel.CAPACITY)]
     if len(points) < LEAST_POINTS:
         raise ValueError(f"a superquadric needs {LEAST_POINTS} finite points, not {len(points)}")
@@ -181,7 +188,7 @@ def describe_cloud(points: Any, precision: float | None = None) -> Description:
     By default the precision is the least at which the plain solid's residuals are free.
     """
     points = point_list(points, 3)
-    known = np.isfinite(points).all(axis=1)
+    known = _readings(points)
     solids = [fit_superquadric(points, tapered=tapered) for tapered in (False, True)]
     distances = [np.abs(solid.distance(points[known])) for solid in solids]
     span = 2 * float(solids[0].half_axes.max())
@@ -198,4 +205,8 @@ def describe_cloud(points: Any, precision: float | None = None) -> Description:
             Description((solid,), labels, *totals, np.array([bits]), rms, precision, noise)
         )
     # The margin is for the outliers that either may catch by chance.
-    return options[options[1].bits < 0.95 * options[0].bits]
+    best = options[options[1].bits < 0.95 * options[0].bits]
+    if best.bits < best.raw_bits:
+        return best
+    nothing = empty_description((len(points),), precision)
+    return dataclasses.replace(nothing, bits=best.raw_bits, raw_bits=best.raw_bits)

@@ -119,3 +119,35 @@ def test_ambiguous_csv_is_refused(text, message, tmp_path):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(ValueError, match=message):
         read_signal(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "\u22123.5", "(3.5)"])
+def test_a_bad_first_sample_is_not_taken_for_the_header(cell, tmp_path):
+    (tmp_path / "a.csv").write_bytes(f"volts\n{cell}\n1\n2\n".encode())
+    with pytest.raises(ValueError, match="line 2 has"):
+        read_signal(tmp_path / "a.csv")
+
+
+def test_an_input_is_never_replaced(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    for name in ("out/a.png", "out/a.png.labels.png"):
+        Image.fromarray(np.full((20, 20), 900, np.uint16)).save(name)
+    assert "is an input" in run("out/a.png out/a.png.labels.png --overwrite", code=2)
+    assert (np.array(Image.open("out/a.png.labels.png")) == 900).all()
+
+
+def test_an_output_that_cannot_be_written_ends_the_run(run, tmp_path):
+    (tmp_path / "out").touch()
+    np.save("a.npy", np.ones(50))
+    assert "failed" not in run("a.npy", code=2)
+
+
+def test_a_cloud_too_small_to_pay_for_a_solid_stays_unexplained(run):
+    np.save("few.npy", np.random.default_rng(0).normal(size=(12, 3)))
+    assert "no models" in run("few.npy")
+
+
+def test_a_sweep_says_where_the_budget_ran_out(run, tmp_path):
+    np.save("a.npy", scenes.l_shape())
+    assert "; the budget ran out" in run("a.npy --sweep --budget 1e-9 --no-figures")
+    assert not json.loads((tmp_path / "out/a.npy.json").read_text())["sweep"][1]["complete"]

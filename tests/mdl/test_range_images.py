@@ -211,3 +211,42 @@ def test_real_boxes_are_solids(shared):
     depth, labels = problems.real_scene(shared, "learn14")
     found = mdl.describe_range(depth, problems.KINECT)
     assert found.counts()["superquadric"] == 3 and problems.objects_found(found, labels) == (3, 3)
+
+
+def ball_on_the_ground():
+    rows, columns = np.mgrid[:90, :100]
+    ball = np.sqrt(np.maximum(30**2 - (rows - 45) ** 2 - (columns - 50) ** 2, 0))
+    return np.where(ball > 0, 40 + ball, 10) + np.random.default_rng(0).normal(0, 0.2, ball.shape)
+
+
+@pytest.mark.parametrize("offset", [-1e6, 1e9])
+def test_the_zero_of_heights_does_not_matter(offset):
+    near, far = (mdl.describe_range(ball_on_the_ground() + shift) for shift in (0, offset))
+    assert far.counts() == near.counts() == {"plane": 1, "superquadric": 1}
+    assert far.precision == pytest.approx(near.precision, rel=0.01)
+
+
+def test_rounding_is_noise_in_any_dtype_and_unit():
+    whole = ball_on_the_ground().round()
+    for heights, unit in ((whole.astype(int), 1), (whole.tolist(), 1), (whole / 1000, 1e-3)):
+        found = mdl.describe_range(heights, spacing=unit)
+        assert found.counts() == {"plane": 1, "superquadric": 1}
+        assert found.noise / unit == pytest.approx(12**-0.5, rel=0.05)
+
+
+def test_a_saturated_depth_is_missing():
+    depth = np.full((40, 40), 900, np.uint16)
+    depth[:, :25] = 65535
+    found = mdl.describe_range(depth, (50, 50, 20, 20))
+    assert (found.labels == np.where(depth == 900, 0, -1)).all()
+
+
+def test_depths_are_not_drawn_as_heights():
+    depth = np.full((40, 40), 900)
+    with pytest.raises(ValueError, match="intrinsics"):
+        mdl.plot(mdl.describe_range(depth, (50, 50, 20, 20)), depth)
+
+
+def test_a_few_exact_levels_are_not_rounding():
+    heights = np.repeat([10, 20, 1000], 40) * np.ones((60, 1))
+    assert mdl.describe_range(heights, spacing=1).sizes().tolist() == [2400] * 3

@@ -163,3 +163,20 @@ def test_rows_are_found_among_loose_dots():
     assert len(mdl.describe_dots(rng.random((2000, 2))).models) > 1980
     assert mdl.describe_dots([]).models == ()
     assert mdl.describe_dots([(1, 1)] * 3).counts() == {"dot": 3}
+
+
+@pytest.mark.parametrize("samples", [[1, 1, 1, 5, 5, 5], [1, 1.1, 0.9, 5, 5.1, 4.9]])
+def test_a_step_in_a_few_samples_is_not_noise(samples):
+    assert mdl.describe_signal(samples).labels.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_noise_is_found_where_its_square_is_no_float(unit):
+    found = mdl.describe_signal(steps(400, 4)[0] * unit)
+    assert len(found.models) == 4 and found.noise / unit == pytest.approx(1, abs=0.2)
+
+
+def test_a_sweep_reaches_a_scale_far_above_the_noise():
+    samples = np.repeat([0, 2, 4e4, 4e4 + 2], 100) + np.random.default_rng(0).normal(0, 0.1, 400)
+    found = mdl.sweep(mdl.describe_signal, samples, models="constant")
+    assert [len(run[0].models) for run in found.scales()] == [4, 2, 1]

@@ -137,3 +137,10 @@ def test_rays_through_a_solid_are_those_that_marching_finds(seed):
     deep = (depths < -0.05) & (np.abs(solid.distance(path[:, 0])) > 0.02)
     assert deep.sum() > 30 and (states == expected)[deep].all()
     assert (states[depths > 0.03] == solid_rays.APART).all()
+
+
+def test_points_from_depths_of_zero_are_missing():
+    points = single_view(0)[1] + np.array([0, 0, 10])
+    found = mdl.describe_cloud(np.r_[points, np.zeros((600, 3))])
+    assert found.models[0].to_dict() == mdl.describe_cloud(points).models[0].to_dict()
+    assert (found.labels[len(points) :] == -1).all()

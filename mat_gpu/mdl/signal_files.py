@@ -12,7 +12,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 #: Rows that decide which columns hold numbers.
 _JUDGED = 200
 #: A number among signs, such as (3) or $3, or a spreadsheet's error: a bad sample, and no title.
-_SPOILT = re.compile(r"[^\w#]*\d[\d.,]*\W*|#[A-Z/0]+[!?]")
+_SPOILT = re.compile(r"[^\w#]*\d[\d.,\uff0e]*\W*|#[A-Z/0]+[!?]")
 
 
 def _number(cell: str, decimal_comma: bool) -> float | None:

@@ -121,7 +121,7 @@ def test_ambiguous_csv_is_refused(text, message, tmp_path):
         read_signal(tmp_path / "a.csv")
 
 
-@pytest.mark.parametrize("cell", ["#DIV/0!", "\u22123.5", "(3.5)"])
+@pytest.mark.parametrize("cell", ["#DIV/0!", "\u22123.5", "(3.5)", "\uff13\uff0e\uff15"])
 def test_a_bad_first_sample_is_not_taken_for_the_header(cell, tmp_path):
     (tmp_path / "a.csv").write_bytes(f"volts\n{cell}\n1\n2\n".encode())
     with pytest.raises(ValueError, match="line 2 has"):

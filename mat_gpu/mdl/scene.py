@@ -19,6 +19,8 @@ LARGEST = 1e16
 _SATURATED = 65535
 _SAMPLE = 2000
 _DOWN = np.array([0.0, 0.0, -1.0])
+#: The tangent of 85 degrees.
+_WIDEST_RAY = 11.4
 
 
 def scattered(count: int, most: int) -> np.ndarray:
@@ -110,6 +112,11 @@ def _from_depth(depth: np.ndarray, intrinsics: Any, cloud: np.ndarray) -> None:
         )
     fx, fy, cx, cy = values
     across, down = (np.arange(depth.shape[1]) - cx) / fx, (np.arange(depth.shape[0]) - cy) / fy
+    if max(np.abs(across).max(initial=0), np.abs(down).max(initial=0)) > _WIDEST_RAY:
+        raise ValueError(
+            f"the intrinsics {values.tolist()} give a view of over 170 degrees; "
+            "they must be in pixels"
+        )
     pixels.unproject(np.require(depth, requirements=["C", "W"]), across, down, cloud)
     if not cloud[..., 3].any() and (np.isfinite(depth) & (depth < 0)).sum() > depth.size / 2:
         raise ValueError("the depths are negative; negate them, so that they grow from the camera")

@@ -250,3 +250,8 @@ def test_depths_are_not_drawn_as_heights():
 def test_a_few_exact_levels_are_not_rounding():
     heights = np.repeat([10, 20, 1000], 40) * np.ones((60, 1))
     assert mdl.describe_range(heights, spacing=1).sizes().tolist() == [2400] * 3
+
+
+def test_intrinsics_that_are_not_in_pixels_are_refused():
+    with pytest.raises(ValueError, match="must be in pixels"):
+        mdl.describe_range(np.full((48, 64), 900.0), intrinsics=(0.82, 1.09, 0.5, 0.5))

@@ -4,6 +4,7 @@ import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from mat_gpu.devices import choose_worker
 from mat_gpu.threads import get_threads, run_threaded
 from mat_kernels.backends.base import Backend
 from mat_kernels.backends.cpu import CpuBackend
+from mat_kernels.backends.cpu_team import TeamBackend
 from mat_kernels.grid import Grid, make_grid, round_up
 
 #: A CPU thread takes small images together, up to this many cells: few enough to stay in the
@@ -21,6 +23,8 @@ from mat_kernels.grid import Grid, make_grid, round_up
 _CPU_CELLS = 300_000
 #: Less work than this is done before a thread has started.
 _FEWEST_THREADED_CELLS = 100_000
+#: Threads that share an image meet after every stage, which pays only from here on.
+_FEWEST_TEAM_CELLS = 600_000
 #: A GPU chunk has one cell for this many bytes of the card: about an eighth of its memory.
 _GPU_BYTES_A_CELL = 800
 _GPU_MOST_CELLS = 1 << 27
@@ -47,6 +51,19 @@ def _chunks(count: int, longest: int, threads: int = 1) -> list[slice]:
     return [slice(k * count // pieces, (k + 1) * count // pieces) for k in range(pieces)]
 
 
+def _run_on_cpu(run_chunk: Callable[..., None], count: int, cells: int, effort: int) -> None:
+    """Threads take chunks of their own or, if there are too few images, team up on each."""
+    threads = get_threads() if count * cells * effort >= _FEWEST_THREADED_CELLS else 1
+    team = threads // max(count, 1) if cells * effort >= _FEWEST_TEAM_CELLS else 1
+
+    def run_as_team(chunk: slice) -> None:
+        with ThreadPoolExecutor(team - 1) as pool:
+            run_chunk(functools.partial(TeamBackend, pool=pool, threads=team), chunk)
+
+    work = run_as_team if team > 1 else functools.partial(run_chunk, CpuBackend)
+    run_threaded(work, _chunks(count, _CPU_CELLS // cells, threads))
+
+
 def run_batch(
     job: Callable[..., None],
     inputs: Sequence[Array],
@@ -54,10 +71,12 @@ def run_batch(
     leading: tuple[int, ...],
     grid: Grid,
     device: Any,
+    effort: int = 1,
 ) -> list[Array]:
     """Call `job(backend, *inputs, *outputs)` with flat arrays, for each chunk of the batch.
 
     `grid` describes one image. The results are of the first input's kind and on its device.
+    `effort` is the job's time for a cell, roughly, in multiples of that of the contour scores.
     """
     home = memory_of(inputs[0])
     memory, gpu = choose_worker(home, device)
@@ -83,9 +102,7 @@ def run_batch(
 
     if gpu is None:
         inputs = [to_numpy(array) for array in inputs]  # here, on the caller's thread and stream
-        threads = get_threads() if count * cells >= _FEWEST_THREADED_CELLS else 1
-        chunks = _chunks(count, _CPU_CELLS // cells, threads)
-        run_threaded(functools.partial(run_chunk, CpuBackend), chunks)
+        _run_on_cpu(run_chunk, count, cells, effort)
     else:
         from mat_kernels.backends import cuda
 

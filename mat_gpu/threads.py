@@ -1,4 +1,4 @@
-"""How many CPU threads share a batch."""
+"""How many CPU threads share the work."""
 
 import collections
 import multiprocessing
@@ -16,7 +16,7 @@ _this_thread = threading.local()
 
 
 def set_threads(count: int | None) -> None:
-    """Use this many threads for a batch; None restores the default. Results do not change."""
+    """Use this many threads for a call; None restores the default. Results do not change."""
     global _chosen
     if count is not None and (not isinstance(count, int) or count < 1):
         raise ValueError(f"the number of threads must be 1 or more, or None, not {count!r}")

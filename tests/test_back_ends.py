@@ -68,6 +68,12 @@ class TestCompiledForCuda:
         shared = [k for k in report["kernels"] if k["name"].startswith(("collect", "converge"))]
         assert shared and all(kernel["atomic"] for kernel in shared)
 
+    def test_threads_never_share_a_stage_with_atomics(self, report):
+        """The CPU finds them by name, and the machine code is the witness."""
+        stages = {k["name"]: k for k in report["kernels"] if k["stays_on_one_thread"] is not None}
+        assert any(kernel["atomic"] for kernel in stages.values())
+        assert [n for n, k in stages.items() if k["atomic"] != k["stays_on_one_thread"]] == []
+
     def test_what_decides_the_skeleton_rounds_as_on_the_cpu(self, report):
         endings = ("flux", "spur", "exceed", "crest", "rank_rim")
         deciding = [k for k in report["kernels"] if k["name"].endswith(endings)]

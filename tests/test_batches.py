@@ -9,7 +9,9 @@ import pytest
 import skimage.data
 
 import mat_gpu as mg
+from mat_gpu import batches
 from mat_gpu.devices import list_gpus
+from mat_kernels.backends import cpu_team
 from tests import shapes, workload
 
 
@@ -37,6 +39,38 @@ def test_a_photo_gives_the_same_alone_and_in_a_batch(threads):
     photos = np.stack([skimage.data.astronaut()[k::5, k::5][:99, :97] // (k + 1) for k in range(5)])
     batch = mg.line_drawing(np.concatenate([photos] * 4), size=90)
     np.testing.assert_array_equal(batch, [mg.line_drawing(photo, size=90) for photo in photos] * 4)
+
+
+@pytest.mark.parametrize("threads", [2, 7])
+@pytest.mark.parametrize("size", [(1, 150), (2, 64), (3, 63), (97, 129), (200, 13)])
+def test_threads_that_share_an_image_give_the_same(monkeypatch, threads, size):
+    random = np.random.default_rng(threads)
+    inks = [random.random(size) < density for density in (0.01, 0.1, 0.6, 1)]
+    photo = skimage.data.astronaut()[100 : 100 + size[0], 150 : 150 + size[1]]
+
+    def results():
+        drawn = {"ink": mg.line_drawing(photo, min_pixels=1), "all": mg.logical_linear(photo)}
+        return [drawn, *map(workload.ink_results, inks)]
+
+    mg.set_threads(1)
+    alone = results()
+    monkeypatch.setattr(batches, "_FEWEST_THREADED_CELLS", 0)
+    monkeypatch.setattr(batches, "_FEWEST_TEAM_CELLS", 0)
+    monkeypatch.setattr(cpu_team, "SHORTEST_PIECE", 1e-12)
+    monkeypatch.setattr(cpu_team, "_pace", {})
+    mg.set_threads(threads)
+    for shared, expected in zip(results(), alone, strict=True):
+        workload.assert_same(shared, expected)
+    assert len(cpu_team._pace) > 40
+
+
+def test_a_large_image_gives_the_same_on_any_number_of_threads():
+    photo = np.tile(skimage.data.camera(), (2, 3))[:, :1501]
+    results = []
+    for threads in (1, 2, 5):
+        mg.set_threads(threads)
+        results.append(workload.ink_results(mg.line_drawing(photo)))
+        workload.assert_same(results[-1], results[0])
 
 
 def test_strided_and_read_only_inputs_are_left_alone():

@@ -32,6 +32,18 @@ print(len(compiled.buffer))
     assert python("-c", code) == "0\n"
 
 
+def test_compiling_is_announced_once_and_only_when_it_happens(python, tmp_path):
+    code = """
+import sys; sys.stderr = sys.stdout
+import mat_gpu, numba
+numba.njit(lambda: 0)()
+print("start")
+mat_gpu.distance_transform([[True, False]])
+"""
+    first, second = (python("-c", code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.startswith("start\n") and first.count("compiling") == 1 and second == "start\n"
+
+
 def test_the_cache_notices_an_edit_to_a_called_function(python, tmp_path):
     for package in (ROOT / "mat_gpu", ROOT / "kernels" / "mat_kernels"):
         shutil.copytree(

@@ -58,8 +58,8 @@ def link_up(i: Index, grid: Grid, mask: Buffer, plain: Buffer, links: Buffer) ->
 
 
 @stage
-def may_open_loop(i: Index, grid: Grid, mask: Buffer, links: Buffer, slots: Buffer) -> Value:
-    return (mask[i] != 0) & (slots[i] == 0) & ((links[i] & _EARLIER_NEIGHBOURS) == 0)
+def may_open_loop(i: Index, grid: Grid, links: Buffer) -> Value:
+    return (is_end(to_int(links[i])) ^ True) & ((links[i] & _EARLIER_NEIGHBOURS) == 0)
 
 
 @stage
@@ -87,7 +87,7 @@ def lay_chain(
 ) -> None:
     """Write out the chain if it belongs to `origin`: its first end, or a loop's first cell."""
     if atomic_max(slots, origin, 0) != 0:
-        return  # its other end got there first; the walk below would only find that out again
+        return  # it is laid already; the walk below would only find that out again
     loop = not is_end(to_int(links[origin]))
     i, length = origin, 1
     k = lowest_bit(links[origin]) & 7
@@ -143,6 +143,5 @@ def trace_chains(backend: Backend, mask: Array, overlap: int) -> Chains:
     layout: tuple = (links, overlap, *chains.span, chains.slots, chains.cells)
     layout += (chains.y, chains.x, chains.before, chains.after)
     backend.each(lay_chain, backend.collect(link_up, mask, plain, links), *layout)
-    loops = backend.collect(may_open_loop, mask, links, chains.slots, run=WIDTH)
-    backend.each(lay_chain, loops, *layout)
+    backend.each(lay_chain, backend.collect(may_open_loop, links), *layout)
     return chains

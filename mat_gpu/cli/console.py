@@ -4,10 +4,9 @@ import contextlib
 import datetime
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import typer
-from numba.core import event
 from rich import progress
 from rich.console import Console
 
@@ -67,21 +66,3 @@ def announce_kind(for_drawings: Sequence[object], for_photos: Sequence[object]) 
         judged = len(for_drawings) + len(for_photos)
         say(f"Of {judged} files judged, {len(dissent)} looked like {other}: {dissent[0]}", "yellow")
     return drawings
-
-
-class _FirstCompilation(event.Listener):
-    announced = False
-
-    def on_start(self, _: Any) -> None:
-        if not self.announced:
-            self.announced = True
-            say("Compiling kernels; later runs start at once.", "dim")
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-@contextlib.contextmanager
-def announcing_compilation() -> Iterator[None]:
-    with event.install_listener("numba:compile", _FirstCompilation()):
-        yield

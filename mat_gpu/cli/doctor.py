@@ -9,7 +9,6 @@ import typer
 from llvmlite import binding
 
 import mat_gpu
-from mat_gpu.cli.console import announcing_compilation
 from mat_gpu.devices import DeviceError, list_gpus
 from mat_gpu.self_test import Check, check_corridor, compare_with_cpu, sample_photos
 from mat_gpu.threads import get_threads
@@ -31,19 +30,18 @@ def doctor() -> None:
         except importlib.metadata.PackageNotFoundError:
             version = "not installed"
         print(f"  {package:14} {version}")
-    with announcing_compilation():
-        print(f"cpu: {binding.get_host_cpu_name()}, {get_threads()} thread(s)")
-        passed = [_report(functools.partial(check_corridor, "cpu"))]
-        try:
-            gpus = list_gpus()
-        except DeviceError as error:
-            gpus = []
-            print(f"cuda: not usable: {error}")
-        for index, description in enumerate(gpus):
-            device = f"cuda:{index}"
-            print(f"{device}: {description}")
-            passed.append(_report(functools.partial(check_corridor, device)))
-            passed.append(_report(functools.partial(compare_with_cpu, device, sample_photos())))
+    print(f"cpu: {binding.get_host_cpu_name()}, {get_threads()} thread(s)")
+    passed = [_report(functools.partial(check_corridor, "cpu"))]
+    try:
+        gpus = list_gpus()
+    except DeviceError as error:
+        gpus = []
+        print(f"cuda: not usable: {error}")
+    for index, description in enumerate(gpus):
+        device = f"cuda:{index}"
+        print(f"{device}: {description}")
+        passed.append(_report(functools.partial(check_corridor, device)))
+        passed.append(_report(functools.partial(compare_with_cpu, device, sample_photos())))
     raise typer.Exit(0 if all(passed) else 1)
 
 

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from PIL import Image
 
-from mat_gpu.cli.console import announce_kind, announcing_compilation, fail, progress_bar, say
+from mat_gpu.cli.console import announce_kind, fail, progress_bar, say
 from mat_gpu.cli.options import option
 from mat_gpu.devices import DeviceError
 from mat_gpu.drawing.detect import vote_on_kind
@@ -46,8 +46,7 @@ def running(threads: int | None = None) -> Iterator[None]:
         # Ranks on one machine share its cores.
         cores = max(get_threads() // current_rank().local_total, 1)
         set_threads(cores if threads is None else threads)
-        with announcing_compilation():
-            yield
+        yield
     except (DeviceError, ModuleNotFoundError, OSError, ValueError) as error:
         fail(error)
 

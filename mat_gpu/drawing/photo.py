@@ -19,6 +19,7 @@ from mat_kernels.edges.grey import grey_plane, to_grey
 from mat_kernels.edges.suppression import suppress
 from mat_kernels.grid import make_grid
 
+_EFFORT = 8
 _FEATURES: dict[str, tuple[Kind, int]] = {
     "edges": ("edge", operators.EITHER),
     "bright_lines": ("line", operators.POSITIVE),
@@ -64,7 +65,7 @@ def line_drawing(
         finish(backend, ink, strength, settings, out)
 
     grid = make_grid(1, *size, RADIUS, FILTER_WIDTH)
-    return run_batch(draw, [array], [Output(bool)], leading, grid, device)[0]
+    return run_batch(draw, [array], [Output(bool)], leading, grid, device, _EFFORT)[0]
 
 
 def logical_linear(
@@ -92,4 +93,4 @@ def logical_linear(
 
     grid = make_grid(1, layout.height, layout.width, RADIUS, FILTER_WIDTH)
     responses = Output(np.float32, (2 * ORIENTATIONS,))
-    return run_batch(respond, [array], [responses], leading, grid, device)[0]
+    return run_batch(respond, [array], [responses], leading, grid, device, _EFFORT)[0]

@@ -20,9 +20,18 @@ from mat_gpu import batches
 from mat_gpu.arrays import NumpyMemory, TorchMemory
 from mat_gpu.devices import Worker
 from mat_kernels.backends import cuda
+from mat_kernels.backends.cpu_team import uses_atomics
+from mat_kernels.compiler.stage import named_after
 from tests import workload
 
-kernels, launches = {}, []
+kernels, launches, stays_on_one_thread = {}, [], {}
+
+
+def naming(loop, *stages):
+    loop = named_after(loop, *stages)
+    if loop.__name__.startswith(("sweep", "each", "along")):
+        stays_on_one_thread[loop.__name__] = uses_atomics(*stages)
+    return loop
 
 
 def inspect(library):
@@ -35,6 +44,7 @@ def inspect(library):
             "parameters": [int(bits) for bits in re.findall(r"\.param \.[a-z](\d+)", entry)],
             "float64": ".f64" in ptx,
             "atomic": bool(re.search(r"\b(atom|red)\.", ptx)),
+            "stays_on_one_thread": stays_on_one_thread.get(library.name),
             "inexact": bool(re.search(r"\.approx|\.full|\bfma\.", ptx)),
         }
         for architecture in ("sm_80", "sm_90"):
@@ -80,6 +90,7 @@ dispatcher.launch = launch
 dispatcher._Kernel.initialize_once = lambda self, module: None
 devices.get_context = lambda *args: SimpleNamespace(device=device)
 codegen.CUDACodeLibrary.get_cufunc = inspect
+cuda.named_after = naming
 cuda.activate = lambda index: contextlib.nullcontext(80e9)
 batches.choose_worker = lambda home, device: Worker(memory, 0)
 

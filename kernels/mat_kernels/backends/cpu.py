@@ -39,13 +39,14 @@ def _version() -> str:
 def _sweep(stage: Stage, run: int) -> Callable:
     version = _version()
 
-    def sweep(rows: int, columns: int, grid: Grid, arguments: tuple) -> None:
+    def sweep(bounds: tuple, grid: Grid, arguments: tuple) -> None:
         version  # noqa: B018
+        top, bottom, left, right = bounds
         args = as_pointers(arguments)
         for image in range(grid.images):
-            for row in range(rows):
-                for k in range((columns + run - 1) // run):
-                    stage(image, row, as_run(k * run, run), grid, *args)
+            for row in range(top, bottom):
+                for k in range((right - left + run - 1) // run):
+                    stage(image, row, as_run(left + k * run, run), grid, *args)
 
     return _compile(sweep, stage)
 
@@ -54,13 +55,13 @@ def _sweep(stage: Stage, run: int) -> Callable:
 def _collect(test: Stage, run: int) -> Callable:
     version = _version()
 
-    def collect(grid: Grid, lists: tuple, arguments: tuple) -> None:
+    def collect(top: int, bottom: int, grid: Grid, lists: tuple, arguments: tuple) -> None:
         version  # noqa: B018
         args = as_pointers(arguments)
         cells, counts, set_bits, bit_counts = as_pointers(lists)
         for image in range(grid.images):
             end = image * grid.plane
-            for y in range(grid.height):
+            for y in range(top, bottom):
                 for x in range(0, grid.width, run):
                     i = pixel(grid, image, y, x)
                     bits = as_bits(test(as_run(i, run), grid, *args))
@@ -147,12 +148,21 @@ class CpuBackend(Backend):
         return int(np.count_nonzero(mask))
 
     def sweep(self, stage: Stage, rows: int, columns: int, *args: Any, run: int = 0) -> None:
-        _sweep(stage, 1 if CHECKED else run or 1)(rows, columns, self.grid, args)
+        self._sweep_part(stage, (0, rows, 0, columns), args, run)
+
+    def _sweep_part(self, stage: Stage, bounds: tuple, args: tuple, run: int) -> None:
+        _sweep(stage, 1 if CHECKED else run or 1)(bounds, self.grid, args)
 
     def collect(self, test: Stage, *args: Any, run: int = BYTE_WIDTH) -> Points:
         points = self.empty_points()
-        _collect(test, 1 if CHECKED else run)(self.grid, (*points, _SET_BITS, _BIT_COUNTS), args)
+        self._collect_part(test, 0, self.grid.height, points, args, run)
         return points
+
+    def _collect_part(
+        self, test: Stage, top: int, bottom: int, points: Points, args: tuple, run: int
+    ) -> None:
+        lists = (*points, _SET_BITS, _BIT_COUNTS)
+        _collect(test, 1 if CHECKED else run)(top, bottom, self.grid, lists, args)
 
     def each(self, stage: Stage, points: Points, *args: Any) -> None:
         _each(stage)(self.grid, tuple(points), args)

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 
 from mat_kernels.backends.base import Array, Backend, Points
 from mat_kernels.compiler.atomics import push
+from mat_kernels.compiler.notice import announce_compilation
 from mat_kernels.compiler.ops import to_int
 from mat_kernels.compiler.stage import Buffer, Stage, named_after, source_hash
 from mat_kernels.compiler.stage import stage as compiled_inline
@@ -153,7 +154,10 @@ def _numba_type(kind: Any) -> types.Type:
 
 @functools.cache
 def _compiled(kernel: Callable, kinds: tuple) -> Any:
-    return cuda.jit(types.void(*map(_numba_type, kinds)), cache=True)(kernel)
+    compiled = cuda.jit(types.void(*map(_numba_type, kinds)), cache=True)(kernel)
+    if not SIMULATED and compiled.stats.cache_misses:
+        announce_compilation()
+    return compiled
 
 
 @contextlib.contextmanager

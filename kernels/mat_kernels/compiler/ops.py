@@ -73,6 +73,12 @@ def _emit_least(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.
     return builder.sext(call_llvm(builder, "vector.reduce.smin", args, INT32), ir.IntType(64))
 
 
+def _emit_multiply_add(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+    operands = zip(args, sig.args, strict=True)
+    lanes = [convert(context, builder, *operand, sig.return_type) for operand in operands]
+    return call_llvm(builder, "fmuladd", lanes)
+
+
 def _floats(like: Any) -> Lanes:
     return Lanes(types.float32, like.width)
 
@@ -96,6 +102,12 @@ def to_int(value: Value) -> Value:
 @_with_lanes(_floats, lambda context, builder, sig, args: call_llvm(builder, "sqrt", args))
 def sqrt(value: Value) -> Value:
     return np.float32(math.sqrt(value))
+
+
+@_with_lanes(common_lanes, _emit_multiply_add)
+def multiply_add(a: Value, b: Value, c: Value) -> Value:
+    """Rounded once or twice, as the processor likes; so nothing exact may depend on it."""
+    return a * b + c
 
 
 @_with_lanes(integer_lanes, _emit_indices)

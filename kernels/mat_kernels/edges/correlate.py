@@ -1,108 +1,168 @@
-"""Correlation with one orientation's filters, compiled to straight-line code.
+"""Correlation with a group of orientations' folded filters, with the sums kept in registers.
 
-With the weights as constants, zeros cost nothing, each pixel is loaded once for all the filters
-that use it, and the sums stay in registers, on the CPU and the GPU alike.
+For one pixel, as on a GPU, the code is a straight line with the weights as constants. For a run of
+pixels it is short loops over tables, since a straight line outgrows a CPU's instruction cache.
 """
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from mat_kernels.compiler.lanes import FLOAT32, Lanes, Run, vector_address
+from mat_kernels.compiler.lanes import FLOAT32, INT32, Lanes, Run, broadcast, vector_address
 from mat_kernels.compiler.stage import STAGE_OPTIONS, Buffer, Index
 from mat_kernels.edges.filter_bank import RADIUS, Kind, filters
+from mat_kernels.edges.folding import GROUPS, TAPS, Folded, fold, tiers
 
 _FUSED = ("contract",)
-#: Mirrored through its centre, profile j of one segment is this sign times this profile of the
-#: opposite segment.
-_MIRRORED = {"edge": (-1, (0, 2, 1, 4, 3)), "line": (1, (1, 0, 3, 2))}
+_INT64 = ir.IntType(64)
+#: Sums that a CPU's registers hold at once; see `FILTER_WIDTH`.
+_MOST_SUMS = 10
 
 
-class _Sums:
-    """Running weighted sums, one for each filter of a stack."""
-
-    def __init__(self, builder: ir.IRBuilder, weights: np.ndarray) -> None:
-        self.builder, self.weights = builder, weights
-        self.totals: list[Any] = [None] * len(weights)
-
-    def add(self, tap: tuple[int, int], value: ir.Value) -> None:
-        for j, weight in enumerate(self.weights[:, tap[0], tap[1]].tolist()):
-            if weight:
-                term = self.builder.fmul(value, ir.Constant(value.type, weight), flags=_FUSED)
-                total = self.totals[j]
-                self.totals[j] = self.builder.fadd(total, term, flags=_FUSED) if total else term
-
-
-def _taps(weights: np.ndarray) -> list[tuple[int, int]]:
-    return [(y, x) for y, x in np.argwhere(weights.any(axis=0)).tolist()]
+def _looped_row(builder: ir.IRBuilder, table: np.ndarray) -> Iterator[list[ir.Value]]:
+    """Yields once, inside a loop over the rows of an int32 table."""
+    module, columns = builder.module, table.shape[1]
+    values = ir.Constant.literal_array([*map(INT32, table.ravel().tolist())])
+    stored = cgutils.global_constant(builder, module.get_unique_name("taps"), values)
+    with cgutils.for_range_slice(builder, *map(_INT64, (0, table.size, columns))) as (start, _):
+        row = builder.gep(stored, [_INT64(0), start])
+        yield [builder.load(builder.gep(row, [_INT64(k)])) for k in range(columns)]
+        body = builder.block
+    # Unrolled, the loops get interleaved and their sums spill.
+    hints = ir.MDValue(module, [], name=str(len(module.metadata)))  # they must list themselves
+    hints.operands = (hints, module.add_metadata(["llvm.loop.unroll.disable"]))
+    body.terminator.set_metadata("llvm.loop", hints)
 
 
-def _emit_direct(builder: ir.IRBuilder, load: Callable, weights: np.ndarray) -> list[ir.Value]:
-    sums = _Sums(builder, weights)
-    for tap in _taps(weights):
-        sums.add(tap, load(*tap))
-    return sums.totals
+class _Patch:
+    """Emits sums over the patch around `centre`, as `number`s: floats, or vectors of them."""
+
+    def __init__(
+        self, builder: ir.IRBuilder, centre: ir.Value, stride: ir.Value, number: ir.Type
+    ) -> None:
+        self.builder, self.centre, self.stride, self.number = builder, centre, stride, number
+        self.width = getattr(number, "count", 0)
+
+    def sums(self, folded: Folded) -> list[ir.Value]:
+        """One for each filter."""
+        parts: dict[tuple[int, int], ir.Value] = {}
+        keys = sorted(folded.parts, key=lambda key: key[0] & 1)
+        passes = 1 if len(keys) <= _MOST_SUMS or not self.width else 2
+        for own in keys[: len(keys) // passes], keys[len(keys) // passes :]:
+            parts |= self._accumulate(folded, own) if own else {}
+        sums = []
+        for origin, view, sign in folded.origins:
+            own_parts = [parts.get((parity, origin)) for parity in range(len(folded.views))]
+            total = self._signed_sum(own_parts, view)
+            sums.append(total if sign > 0 else self._negated(total))
+        return sums
+
+    def _accumulate(self, folded: Folded, keys: list[tuple[int, int]]) -> dict:
+        builder, weights = self.builder, np.array([folded.parts[key] for key in keys])
+        totals = [cgutils.alloca_once_value(builder, self.number(None)) for _ in keys]
+        for used, (y, x, *row) in self._taps(weights):
+            pixels = [self._pixel(view, y, x) for view in folded.views]
+            for k, bits in zip(used, row, strict=True):
+                weight = builder.bitcast(bits, FLOAT32)
+                weight = broadcast(builder, weight, self.width) if self.width else weight
+                term = builder.fmul(self._signed_sum(pixels, keys[k][0]), weight, flags=_FUSED)
+                builder.store(builder.fadd(builder.load(totals[k]), term, flags=_FUSED), totals[k])
+        return dict(zip(keys, map(builder.load, totals), strict=True))
+
+    def _taps(self, weights: np.ndarray) -> Iterator[tuple[np.ndarray, list[ir.Value]]]:
+        """Which parts a tap adds to; and its dy, its dx and the bits of their weights."""
+        alone = np.eye(TAPS.shape[1], dtype=bool)[weights.any(axis=0)]
+        for taps in tiers(weights) if self.width else alone:
+            used = np.flatnonzero(weights[:, taps].any(axis=1))
+            table = np.concatenate([TAPS, weights[used].view(np.int32)])[:, taps].T
+            rows = (
+                _looped_row(self.builder, table) if self.width else [[*map(INT32, *table.tolist())]]
+            )
+            yield from zip(itertools.repeat(used), rows)
+
+    def _pixel(self, view: np.ndarray, *tap: ir.Value) -> ir.Value:
+        builder = self.builder
+        y, x = (builder.sext(value, _INT64) for value in tap)
+        y, x = (
+            builder.add(builder.mul(y, _INT64(a)), builder.mul(x, _INT64(b)))
+            for a, b in view.tolist()
+        )
+        offset = builder.add(builder.mul(y, self.stride), x)
+        return builder.load(vector_address(builder, self.centre, offset, self.number), align=4)
+
+    def _negated(self, value: ir.Value) -> ir.Value:
+        return self.builder.fsub(self.number(-0.0), value)  # NVVM has no fneg
+
+    def _signed_sum(self, values: Sequence[Any], signs: int) -> Any:
+        """Value k is negated for each bit that k shares with `signs`. None stands for 0.
+
+        Summing in pairs gives different `signs` terms in common, which the compiler shares.
+        """
+        half = len(values) // 2
+        if not half:
+            return values[0]
+        low, high = self._signed_sum(values[:half], signs), self._signed_sum(values[half:], signs)
+        if high is None:
+            return low
+        high = self._negated(high) if signs & half else high
+        return high if low is None else self.builder.fadd(low, high)
 
 
-def _emit_folded(
-    builder: ir.IRBuilder, load: Callable, weights: np.ndarray, kind: Kind
-) -> tuple[list[ir.Value], list[ir.Value]]:
-    """A segment and its mirror image, from even and odd parts: 40% fewer products."""
-    mirrored = weights[:, ::-1, ::-1]
-    even, odd = _Sums(builder, (weights + mirrored) / 2), _Sums(builder, (weights - mirrored) / 2)
-    for y, x in _taps(np.abs(weights) + np.abs(mirrored)):
-        if (y, x) == (RADIUS, RADIUS):
-            even.add((y, x), load(y, x))
-        elif (y, x) < (RADIUS, RADIUS):
-            here, opposite = load(y, x), load(2 * RADIUS - y, 2 * RADIUS - x)
-            even.add((y, x), builder.fadd(here, opposite))
-            odd.add((y, x), builder.fsub(here, opposite))
-    sign, partners = _MIRRORED[kind]
-    parts = list(zip(even.totals, odd.totals, strict=True))
-    return [builder.fadd(*part) for part in parts], [
-        builder.fsub(*parts[j][::sign]) for j in partners
-    ]
+def _emit_sums(patch: _Patch, weights: np.ndarray, axis: tuple[int, int]) -> list:
+    """By (orientation, segment, profile)."""
+    along, across = axis, (axis[1], -axis[0])
+    sums = np.empty(weights.shape[:3], object)
+    # The outer segments hardly share a tap, so folding one onto the other would save nothing.
+    for segments, normals in ([0], [across]), ([3], [across]), ([1, 2], [along, across]):
+        folded = fold(weights[:, segments].reshape(-1, TAPS.shape[1]), normals)
+        found = np.fromiter(patch.sums(folded), object)
+        sums[:, segments] = found.reshape(len(weights), len(segments), -1)
+    return sums.tolist()
 
 
-def correlator(kind: Kind, orientation: int) -> Callable:
-    """A function of (photo, i, stride) for stages, giving the sums by (segment, profile)."""
+def _as_tuples(context: Any, builder: ir.IRBuilder, kind: Any, values: Any) -> ir.Value:
+    if not isinstance(values, list):
+        return values
+    items = [_as_tuples(context, builder, kind.dtype, value) for value in values]
+    return context.make_tuple(builder, kind, items)
+
+
+def correlator(kind: Kind, group: tuple[int, ...]) -> Callable:
+    """A function of (photo, i, stride) for stages: the sums by (orientation, segment, profile)."""
+
+    def bank() -> np.ndarray:
+        return np.stack([filters(kind, orientation) for orientation in group])
 
     def correlate(photo: Buffer, i: Index, stride: int) -> Any:
         starts = range(i - RADIUS * stride - RADIUS, i + RADIUS * stride, stride)
         patch = np.array([photo[start : start + 2 * RADIUS + 1] for start in starts])
-        return tuple(map(tuple, np.tensordot(filters(kind, orientation), patch)))
+        return np.tensordot(bank(), patch)
 
     @intrinsic
-    def unrolled(typing_context: Any, photo: Any, i: Any, stride: Any) -> Any:
-        weights = filters(kind, orientation)
-        number = Lanes(types.float32, i.width) if isinstance(i, Run) else types.float32
-        result = types.UniTuple(types.UniTuple(number, weights.shape[1]), 4)
+    def folded(typing_context: Any, photo: Any, i: Any, stride: Any) -> Any:
+        weights = bank()
+        result = number = Lanes(types.float32, i.width) if isinstance(i, Run) else types.float32
+        for length in weights.shape[2::-1]:
+            result = types.UniTuple(result, length)
 
         def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-            data, centre, row_step = args
+            data, index, row_step = args
             if isinstance(photo, types.Array):
                 data = context.make_array(photo)(context, builder, data).data
-            loaded = getattr(number, "vector", FLOAT32)
-
-            def load(y: int, x: int) -> ir.Value:
-                row = builder.add(centre, builder.mul(row_step, centre.type(y - RADIUS)))
-                start = builder.gep(data, [row])
-                address = vector_address(builder, start, centre.type(x - RADIUS), loaded)
-                return builder.load(address, align=4)
-
-            inner = _emit_folded(builder, load, weights[1], kind)
-            first, last = (_emit_direct(builder, load, weights[segment]) for segment in (0, 3))
-            rows = [context.make_tuple(builder, result.dtype, row) for row in (first, *inner, last)]
-            return context.make_tuple(builder, result, rows)
+            centre = builder.gep(data, [index])
+            patch = _Patch(builder, centre, row_step, getattr(number, "vector", FLOAT32))
+            return _as_tuples(context, builder, result, _emit_sums(patch, weights, GROUPS[group]))
 
         return result(photo, i, types.int64), emit
 
     @overload(correlate, jit_options=STAGE_OPTIONS, strict=False, inline="always")
     def compiled(photo: Any, i: Any, stride: Any) -> Callable:
-        return lambda photo, i, stride: unrolled(photo, i, stride)
+        return lambda photo, i, stride: folded(photo, i, stride)
 
     return correlate

@@ -7,7 +7,7 @@ import numpy as np
 from mat_kernels.backends.base import Array, Backend
 from mat_kernels.compiler.atomics import atomic_add
 from mat_kernels.compiler.ops import HALF, ONE, ZERO, to_float, to_int
-from mat_kernels.compiler.stage import Buffer, stage
+from mat_kernels.compiler.stage import Buffer, Value, stage
 from mat_kernels.grid import Grid, cell, packed
 
 #: BT.601 weights; green has the rest.
@@ -31,11 +31,7 @@ class PhotoLayout(NamedTuple):
 
 
 @stage
-def read_grey(
-    image: int, y: int, x: int, grid: Grid, photo: Buffer, layout: PhotoLayout, grey: Buffer
-) -> None:
-    height, width, channels, pixel_step, channel_step, white = layout
-    j = image * channels * height * width + (y * width + x) * pixel_step
+def grey_at(photo: Buffer, j: int, channels: int, channel_step: int, white: Value) -> Value:
     value = to_float(photo[j]) / white
     if channels >= 3:
         green = to_float(photo[j + channel_step]) / white
@@ -44,7 +40,23 @@ def read_grey(
     if channels % 2 == 0:
         opacity = to_float(photo[j + (channels - 1) * channel_step]) / white
         value = value * opacity + (ONE - opacity)
-    grey[(image * height + y) * width + x] = value
+    return value
+
+
+@stage
+def read_grey(
+    image: int, y: int, x: int, grid: Grid, photo: Buffer, layout: PhotoLayout, grey: Buffer
+) -> None:
+    height, width, channels, pixel_step, channel_step, white = layout
+    start, k = image * channels * height * width, y * width + x
+    # The usual layouts stand apart, because only constant steps vectorise.
+    if pixel_step == 3:
+        value = grey_at(photo, start + 3 * k, 3, 1, white)
+    elif pixel_step == 1:
+        value = grey_at(photo, start + k, channels, channel_step, white)
+    else:
+        value = grey_at(photo, start + pixel_step * k, channels, 1, white)
+    grey[image * height * width + k] = value
 
 
 @stage

@@ -55,4 +55,4 @@ def test_distance_transform(clock, cupy, contender):
                 distance_transform_edt(image, float64_distances=False)
         cupy.cuda.Device().synchronize()
 
-    clock("GPU, distance_transform, batch of 256", contender, work, len(ink))
+    clock("GPU, distance_transform, batch of 256", contender, work, len(ink), target=20)

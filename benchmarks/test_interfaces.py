@@ -1,31 +1,44 @@
-"""The same work through NumPy, torch and the command line, on one thread."""
+"""The same work, from photos to channels, through each interface."""
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import mat_gpu as mg
+from benchmarks import inputs
+from benchmarks.peers import torch
+
+BATCHES = {64: 64, 256: 8, 1024: 2}
 
 
-@pytest.mark.parametrize("interface", ["NumPy", "torch"])
-def test_photos_to_channels(clock, shared, interface):
-    photos = np.stack([*map(mg.read_image, sorted(shared.glob("data/scenes8/test/*/*.jpg"))[::13])])
-    if interface == "torch":
-        photos = pytest.importorskip("torch").from_numpy(photos).permute(0, 3, 1, 2).contiguous()
-
-    def work():
-        return mg.contour_scores(mg.line_drawing(photos)).channels()
-
-    clock(f"photos to channels, 256x256, {interface}", "ours", work, len(photos))
+def channels(photos):
+    return mg.contour_scores(mg.line_drawing(photos)).channels()
 
 
-@pytest.mark.parametrize("folder", ["scenes8/test", "artist_scenes/png"])
-def test_command_line(clock, shared, python, tmp_path, folder):
-    source = shared / "data" / folder
-    command = ("-m", "mat_gpu", "score", source, "-o", tmp_path, "--threads", "1")
-    count = len(list(source.glob("*/*")))
-    clock(f"mat-gpu score {folder}", "ours", lambda: python(*command), count, rounds=1)
+def as_tensor(photos):
+    return torch.from_numpy(photos).permute(0, 3, 1, 2).contiguous()
 
 
-def test_first_result_of_a_new_process(clock, python):
-    code = "import mat_gpu as mg, numpy as np; mg.contour_scores(mg.line_drawing(np.eye(256)))"
-    clock("new process, photo to scores", "ours", lambda: python("-c", code), unit="run", rounds=3)
+def transform():
+    return pytest.importorskip("mat_gpu.transforms").ContourChannels()
+
+
+#: What makes the function, and what makes its list of inputs from a batch.
+INTERFACES = {
+    "NumPy, one by one": (lambda: channels, list),
+    "torch batch": (lambda: channels, lambda photos: [as_tensor(photos)]),
+    "torch, one by one": (lambda: channels, lambda photos: [*as_tensor(photos)]),
+    "transform, float batch": (transform, lambda photos: [as_tensor(photos) / 255]),
+    "transform, PIL images": (transform, lambda photos: [*map(Image.fromarray, photos)]),
+}
+
+
+@pytest.mark.parametrize("contender", ["ours", "floor: a NumPy batch"])
+@pytest.mark.parametrize("interface", INTERFACES)
+@pytest.mark.parametrize("side", BATCHES)
+def test_photos_to_channels(clock, side, interface, contender):
+    photos = np.stack([inputs.photo(side)] * BATCHES[side])
+    make, prepare = INTERFACES[interface]
+    function, items = (make(), prepare(photos)) if contender == "ours" else (channels, [photos])
+    case = f"photos to channels, {interface}, {side}x{side}"
+    clock(case, contender, lambda: [*map(function, items)], len(photos), rounds=5)

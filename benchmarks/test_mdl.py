@@ -35,7 +35,7 @@ def test_change_points(clock, contender, length, pieces):
     samples, _ = scenes.steps(length, pieces)
     find = our_changes if contender == "ours" else ruptures_changes
     case = f"change points, {length:,} samples in {pieces:,} pieces"
-    clock(case, contender, lambda: find(samples), unit="signal")
+    clock(case, contender, lambda: find(samples), unit="signal", target=5)
 
 
 @pytest.mark.parametrize(("length", "pieces"), SIGNALS)
@@ -69,7 +69,8 @@ def open3d_planes(depth):
 @pytest.mark.parametrize("contender", ["ours", "Open3D segment_plane, repeated"])
 def test_planes(clock, frames, contender):
     find = our_planes if contender == "ours" else open3d_planes
-    clock("planes, real 640x480", contender, lambda: [*map(find, frames)], len(frames), rounds=5)
+    case = "planes, real 640x480"
+    clock(case, contender, lambda: [*map(find, frames)], len(frames), rounds=5, target=5)
 
 
 @pytest.mark.parametrize("seeded", [False, True])

@@ -34,7 +34,7 @@ def one_core():
     os.sched_setaffinity(0, cores)
 
 
-@pytest.mark.parametrize("contender", ["ours", "the bare kernels"])
+@pytest.mark.parametrize("contender", ["ours", "floor: the bare kernels"])
 def test_jpegs_to_store(clock, shared, tmp_path, one_core, contender):
     folder, names = shared / "data/scenes8/train", itertools.count()
     photos = np.stack([*map(mg.read_image, sorted(folder.glob("*/*")))])
@@ -48,7 +48,7 @@ def test_jpegs_to_store(clock, shared, tmp_path, one_core, contender):
             for k in range(0, len(photos), 4):
                 mg.contour_scores(mg.line_drawing(photos[k : k + 4]))
 
-    clock("JPEGs to a store, 256x256", contender, work, len(photos), rounds=3)
+    clock("JPEGs to a store, 256x256", contender, work, len(photos), rounds=3, target=0.85)
 
 
 @pytest.mark.parametrize("contender", ["ours", "ImageFolder with ToTensor"])
@@ -76,7 +76,7 @@ def test_dataset(clock, shared, tmp_path, access, contender):
         )
         return sum(1 for _ in items)
 
-    clock(f"Dataset, 256x256, {access}", contender, work, len(dataset))
+    clock(f"Dataset, 256x256, {access}", contender, work, len(dataset), target=3)
 
 
 @pytest.mark.parametrize("count", [2_000, 20_000])

@@ -60,6 +60,9 @@ class TestCompiledForCuda:
         assert len(report["kernels"]) > 60
         assert [kernel["name"] for kernel in report["kernels"] if kernel["float64"]] == []
 
+    def test_no_kernel_divides_64_bit_integers(self, report):
+        assert [kernel["name"] for kernel in report["kernels"] if kernel["division64"]] == []
+
     @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
     def test_no_kernel_spills(self, report, architecture):
         assert [k["name"] for k in report["kernels"] if k[architecture]["stack"]] == []

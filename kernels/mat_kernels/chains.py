@@ -13,7 +13,7 @@ from mat_kernels.backends.base import Array, Backend, Points
 from mat_kernels.compiler.atomics import atomic_add, atomic_max
 from mat_kernels.compiler.bits import lowest_bit
 from mat_kernels.compiler.lanes import WIDTH
-from mat_kernels.compiler.ops import to_int, where
+from mat_kernels.compiler.ops import to_float, to_int, where
 from mat_kernels.compiler.stage import Buffer, Index, Value, stage
 from mat_kernels.grid import Grid
 from mat_kernels.neighbours import is_end, is_junction, neighbourhood, offset, step
@@ -112,7 +112,7 @@ def lay_chain(
         if extra <= point < extra + length:
             slots[i] = slot + point
         cells[slot + point] = i
-        ys[slot + point], xs[slot + point] = y, x
+        ys[slot + point], xs[slot + point] = to_float(y), to_float(x)
         before[slot + point] = min(point, LONGEST_WINDOW)
         after[slot + point] = min(total - 1 - point, LONGEST_WINDOW)
         dy, dx = step(k)

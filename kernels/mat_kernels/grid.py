@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from mat_kernels.compiler.lanes import WIDTH
-from mat_kernels.compiler.ops import to_int
+from mat_kernels.compiler.ops import quotient
 from mat_kernels.compiler.stage import Index, stage
 
 
@@ -57,5 +55,5 @@ def packed(grid: Grid, image: int, y: int, x: int) -> int:
 def position(grid: Grid, image: int, i: int) -> tuple[int, int]:
     """The (y, x) of a working index."""
     inside = i - image * grid.plane
-    row = to_int(np.uint32(inside) // np.uint32(grid.stride))  # 64 bits divide slowly on a GPU
+    row = quotient(inside, grid.stride)
     return row - grid.margin, inside - row * grid.stride - grid.margin

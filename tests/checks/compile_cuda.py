@@ -43,6 +43,7 @@ def inspect(library):
             "name": library.name,
             "parameters": [int(bits) for bits in re.findall(r"\.param \.[a-z](\d+)", entry)],
             "float64": ".f64" in ptx,
+            "division64": bool(re.search(r"\b(div|rem)\.[su]64", ptx)),
             "atomic": bool(re.search(r"\b(atom|red)\.", ptx)),
             "stays_on_one_thread": stays_on_one_thread.get(library.name),
             "inexact": bool(re.search(r"\.approx|\.full|\bfma\.", ptx)),

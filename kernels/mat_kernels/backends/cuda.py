@@ -65,7 +65,9 @@ def _sweep(stage: Stage) -> Callable:
     def sweep(rows: int, columns: int, grid: Grid, args: tuple) -> None:
         version  # noqa: B018
         column, row = _column_and_row()
-        while row < rows and column < columns:
+        for _ in range(ROWS_A_THREAD):  # any other bound costs each thread a 64-bit division
+            if row >= rows or column >= columns:
+                break
             stage(to_int(cuda.blockIdx.z), row, column, grid, *args)
             row += cuda.gridDim.y * cuda.blockDim.y
 
@@ -127,13 +129,13 @@ def _converge(decide: Stage, apply: Stage) -> Callable:
         start, turn = image * grid.plane, 0
         while counts[image] > 0:
             end = start + counts[image]
-            for k in range(start + thread, end, cuda.blockDim.x):
+            for k in range(start + thread, end, CONVERGE_BLOCK):
                 decide(image, to_int(cells[k]), turn, grid, *args)
             cuda.syncthreads()
             if thread == 0:
                 counts[image] = 0
             queue = (next_cells, start, next_counts, image)
-            for k in range(start + thread, end, cuda.blockDim.x):
+            for k in range(start + thread, end, CONVERGE_BLOCK):
                 apply(image, to_int(cells[k]), turn, queue, grid, *args)
             cuda.syncthreads()
             cells, counts, next_cells, next_counts = next_cells, next_counts, cells, counts

@@ -25,7 +25,7 @@ from mat_kernels.compiler.lanes import (
     convert,
     integer_lanes,
 )
-from mat_kernels.compiler.stage import STAGE_OPTIONS, Function, Index, Value
+from mat_kernels.compiler.stage import STAGE_OPTIONS, Function, Index, Value, stage
 
 ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
 
@@ -88,15 +88,32 @@ def where(condition: Value, a: Value, b: Value) -> Value:
     return a if condition else b
 
 
+@_with_lanes(integer_lanes, _emit_conversion)
+def narrow(value: Value) -> Value:
+    """An integer that fits 32 bits, as lanes always do. A GPU is far slower with 64."""
+    return np.int32(value)
+
+
 @_with_lanes(_floats, _emit_conversion)
 def to_float(value: Value) -> Value:
+    """An integer must fit 32 bits."""
+    if isinstance(value, np.int64):
+        return np.float32(narrow(value))
     return np.float32(value)
 
 
 @_with_lanes(integer_lanes, _emit_conversion)
 def to_int(value: Value) -> Value:
     """Truncate, or widen: the simulator would otherwise compute in an array's narrow type."""
+    if isinstance(value, np.float32):
+        return np.int64(narrow(value))
     return np.int64(value)
+
+
+@stage
+def quotient(a: int, b: int) -> int:
+    """Of two 32-bit integers that are not negative. A GPU divides 64 bits by a long routine."""
+    return to_int(np.uint32(a) // np.uint32(b))
 
 
 @_with_lanes(_floats, lambda context, builder, sig, args: call_llvm(builder, "sqrt", args))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.ops import ZERO, to_float
+from mat_kernels.compiler.ops import ZERO, quotient, to_float
 from mat_kernels.compiler.stage import Buffer, stage
 from mat_kernels.grid import Grid, packed
 
@@ -23,8 +23,8 @@ def resample(source: Buffer, base: int, step: int, window: Window, k: int, count
     """Target pixel k of `count`. In units of 1 / (2 count) pixels, the weights are integers."""
     centre = 2 * count * window.start + (2 * k + 1) * window.length - count
     reach = 2 * max(window.length, count)
-    low = max((centre - reach) // (2 * count) + 1, 0)
-    high = min((centre + reach - 1) // (2 * count), window.total - 1)
+    low = quotient(max(centre - reach + 2 * count, 0), 2 * count)
+    high = min(quotient(centre + reach - 1, 2 * count), window.total - 1)
     # Summing differences leaves a flat image exactly flat.
     level, total, weights = source[base + low * step], ZERO, 0
     for j in range(low, high + 1):

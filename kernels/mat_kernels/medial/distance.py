@@ -17,6 +17,7 @@ from mat_kernels.compiler.ops import (
     first,
     indices,
     least,
+    narrow,
     sqrt,
     to_float,
     to_int,
@@ -66,13 +67,13 @@ def scan_column(
 @stage
 def nearest_column(vertical: Buffer, row: int, origin: Index, x: int, low: int, high: int) -> int:
     """The column of the ink nearest to x, known to lie in low..high. `origin` is column 0."""
-    best = indices(origin) * 0 + _UNBEATEN
+    best = narrow(indices(origin) * 0 + _UNBEATEN)
     best_column = best
     start = low & -width(origin)
     while start <= high:
         column = indices(origin + start)
         dy = to_int(vertical[origin + start + row])
-        cost = dy * dy + (column - x) * (column - x)
+        cost = narrow(dy * dy + (column - x) * (column - x))
         best_column = where(cost < best, column, best_column)
         best = min(cost, best)
         start += width(origin)
@@ -114,11 +115,11 @@ def find_nearest(
     anchor = anchors_of(grid, image, row) + first(at) // SPAN
     low, high = to_int(anchors[anchor]), to_int(anchors[anchor + 1])
     dx = low - indices(at)
-    best = winner = dx * 0 + _UNBEATEN
+    best = winner = narrow(dx * 0 + _UNBEATEN)
     for i in range(start + low, start + high + 1):
         dy = to_int(vertical[i])
-        cost = dx * dx + dy * dy
-        winner = where(cost < best, dx + dy * 65536, winner)
+        cost = narrow(dx * dx + dy * dy)
+        winner = where(cost < best, narrow(dx + dy * 65536), winner)
         best = min(cost, best)
         dx += 1
     nearest[start + at] = winner
@@ -126,7 +127,7 @@ def find_nearest(
 
 @stage
 def write_distance(image: int, y: int, x: int, grid: Grid, nearest: Buffer, out: Buffer) -> None:
-    squared = np.int32(squared_distance(nearest[pixel(grid, image, y, x)]))
+    squared = narrow(squared_distance(nearest[pixel(grid, image, y, x)]))
     distance = sqrt(to_float(squared))
     out[packed(grid, image, y, x)] = distance if squared < NO_INK * NO_INK else _INFINITY
 

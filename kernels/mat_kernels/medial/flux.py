@@ -87,12 +87,11 @@ def far_flux(i: int, stride: int, nearest: Buffer, expansion: Buffer) -> int:
         dy, dx = unpack(nearest[i + offset(k, stride)])
         c = 5 * k
         linear = expansion[c] * dy + expansion[c + 1] * dx
-        quadratic = (expansion[c + 2] * dy + expansion[c + 3] * dx) * dy + expansion[
-            c + 4
-        ] * dx * dx
+        quadratic = (expansion[c + 2] * dy + expansion[c + 3] * dx) * dy
+        quadratic += expansion[c + 4] * dx * dx  # this may need more than 32 bits
         # No product feeds a sum in floating point: a GPU would fuse them and round differently.
         squared = to_float(dy * dy + dx * dx)
-        share = (to_float(linear) + to_float(quadratic) / squared) / sqrt(squared)
+        share = (to_float(linear) + np.float32(quadratic) / squared) / sqrt(squared)
         total += to_int(share + (HALF if share > 0 else -HALF))
     return total
 

@@ -78,7 +78,9 @@ def test_on_files(clock, python, command, sources, case, contender):
 
     def work():
         if contender == "ours":
-            command(name, folder, "-o", ..., *options)
+            command(
+                name, *(folder.iterdir() if name == "describe" else [folder]), "-o", ..., *options
+            )
         else:
             python("-c", START + floor, folder)
 

@@ -16,18 +16,21 @@ def summarise(ink: Array, scored: Array, maps: dict[str, Array]) -> dict[str, Ar
     leading, home = tuple(ink.shape[:-2]), memory_of(ink)
     images, pixels = math.prod(leading), math.prod(ink.shape[-2:])
     places = _places(scored)
-    image = to_numpy(places) // pixels
-    counts = np.bincount(image, minlength=images)
-    inked = np.bincount(to_numpy(_places(ink)) // pixels, minlength=images)
+    starts = np.searchsorted(to_numpy(places), np.arange(images + 1) * pixels)
+    counts = np.diff(starts)
+    inked = np.diff(np.searchsorted(to_numpy(_places(ink)), np.arange(images + 1) * pixels))
     table = {"ink_pixels": inked, "scored_pixels": counts}
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return np.bincount(image, values, images) / np.maximum(counts, 1)
+        sums = np.zeros(images)
+        sums[counts > 0] = np.add.reduceat(values, starts[:-1][counts > 0])
+        return sums / np.maximum(counts, 1)
 
     for measure, scores in maps.items():
-        values = to_numpy(scores.reshape(-1)[places])
+        values = to_numpy(scores.reshape(-1)[places]).astype(np.float64)
         means = mean(values)
         table[f"{measure}_mean"] = means.astype(np.float32)
-        table[f"{measure}_std"] = np.sqrt(mean((values - means[image]) ** 2)).astype(np.float32)
+        values -= means.repeat(counts)
+        table[f"{measure}_std"] = np.sqrt(mean(np.square(values, out=values))).astype(np.float32)
     # Indexing by () turns NumPy's 0-d arrays into scalars.
     return {key: home.adopt(column).reshape(leading)[()] for key, column in table.items()}

@@ -12,7 +12,8 @@ import numpy as np
 from mat_kernels.backends.base import Array, Backend
 from mat_kernels.compiler.ops import ONE, ZERO
 from mat_kernels.compiler.stage import Buffer, Value, stage
-from mat_kernels.grid import Grid, packed
+from mat_kernels.grid import Grid, packed, position
+from mat_kernels.masks import list_mask, load_mask
 
 FLOOR = np.float32(0.1)
 #: (middle, steepness) of each measure's curve.
@@ -41,29 +42,30 @@ def spread(score: float, curve: tuple[float, float]) -> Value:
 
 
 @stage
+def clear_channels(image: int, row: int, x: int, grid: Grid, channels: int, out: Buffer) -> None:
+    out[packed(grid, image * channels, row, x)] = ZERO
+
+
+@stage
 def write_contour_channel(
-    image: int, y: int, x: int, grid: Grid, ink: Buffer, channel: int, channels: int, out: Buffer
+    image: int, i: int, grid: Grid, channel: int, channels: int, out: Buffer
 ) -> None:
-    value = ONE if ink[packed(grid, image, y, x)] else ZERO
-    out[packed(grid, image * channels + channel, y, x)] = value
+    out[packed(grid, image * channels + channel, *position(grid, image, i))] = ONE
 
 
 @stage
 def write_score_channel(
     image: int,
-    y: int,
-    x: int,
+    i: int,
     grid: Grid,
-    ink: Buffer,
     scores: Buffer,
     curve: tuple[float, float],
     channel: int,
     channels: int,
     out: Buffer,
 ) -> None:
-    j, value = packed(grid, image, y, x), ZERO
-    if ink[j]:
-        value = FLOOR + (ONE - FLOOR) * spread(scores[j], curve)
+    y, x = position(grid, image, i)
+    value = FLOOR + (ONE - FLOOR) * spread(scores[packed(grid, image, y, x)], curve)
     out[packed(grid, image * channels + channel, y, x)] = value
 
 
@@ -71,9 +73,11 @@ def store_channels(
     backend: Backend, names: tuple[str, ...], ink: Array, maps: dict[str, Array], out: Array
 ) -> None:
     """Fill (images, channels, height, width). A name is "contour", or a measure in `maps`."""
+    grid, points = backend.grid, list_mask(backend, load_mask(backend, ink))
+    backend.sweep(clear_channels, len(names) * grid.height, grid.width, len(names), out)
     for channel, name in enumerate(names):
         place = (channel, len(names), out)
         if name == "contour":
-            backend.pixels(write_contour_channel, ink, *place)
+            backend.each(write_contour_channel, points, *place)
         else:
-            backend.pixels(write_score_channel, ink, maps[name], curve_of(name), *place)
+            backend.each(write_score_channel, points, maps[name], curve_of(name), *place)

@@ -17,7 +17,7 @@ from mat_kernels.compiler.ops import HALF, ZERO, to_int
 from mat_kernels.compiler.stage import Buffer, stage
 from mat_kernels.grid import Grid, packed, pixel, position
 from mat_kernels.masks import list_mask, load_mask
-from mat_kernels.medial.channels import FLOOR, curve_of, spread
+from mat_kernels.medial.channels import FLOOR, clear_channels, curve_of, spread
 from mat_kernels.medial.scores import MEASURES
 from mat_kernels.medial.split import find_cuts
 
@@ -110,11 +110,6 @@ def write_codes(
                 code = 0
             codes[4 * k + measure] = code
             bits, k = bits & (bits - 1), k + 1
-
-
-@stage
-def clear_channels(image: int, row: int, x: int, grid: Grid, channels: int, out: Buffer) -> None:
-    out[packed(grid, image * channels, row, x)] = ZERO
 
 
 @stage

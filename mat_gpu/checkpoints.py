@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from mat_gpu.image_files import PathLike
-from mat_gpu.result_files import replacing
 from mat_gpu.settings import Settings
+from mat_gpu.whole_files import replacing
 
 FORMAT_VERSION = 1
 _FORMAT = "mat_gpu checkpoint"

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,21 +15,9 @@ from mat_gpu.arrays import to_numpy
 from mat_gpu.image_files import PathLike
 from mat_gpu.medial.scores import MAPS, ContourScores
 from mat_gpu.settings import Settings
+from mat_gpu.whole_files import replacing
 
 FORMAT_VERSION = 1
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that becomes `path` once it is whole, so no reader ever sees half of it."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        yield scratch
-        scratch.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def save_scores(path: PathLike, scores: ContourScores, notes: dict[str, Any] | None = None) -> None:

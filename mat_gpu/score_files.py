@@ -18,10 +18,11 @@ from mat_gpu.file_search import FIGURE_SUFFIX
 from mat_gpu.image_files import cause_of, read_image
 from mat_gpu.medial.scores import ContourScores, contour_scores
 from mat_gpu.plotting import DPI, plot, used_part
-from mat_gpu.result_files import load_notes, replacing, save_scores
+from mat_gpu.result_files import load_notes, save_scores
 from mat_gpu.settings import Settings
 from mat_gpu.text import printable
 from mat_gpu.threads import get_threads, run_threaded
+from mat_gpu.whole_files import replacing
 
 #: A thread brings a GPU up to this many files, or pixels, at a time.
 _GPU_FILES, _GPU_PIXELS = 64, 1 << 23

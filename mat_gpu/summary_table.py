@@ -6,7 +6,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from mat_gpu.medial.scores import MEASURES
-from mat_gpu.result_files import load_notes, replacing
+from mat_gpu.result_files import load_notes
+from mat_gpu.whole_files import replacing
 
 NAME = "summary.csv"
 _STATISTICS = [f"{measure}_{statistic}" for measure in MEASURES for statistic in ("mean", "std")]

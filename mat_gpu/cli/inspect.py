@@ -11,7 +11,6 @@ from rich.filesize import decimal
 from mat_gpu.cli.console import say, tracking
 from mat_gpu.cli.inputs import running
 from mat_gpu.cli.options import option
-from mat_gpu.result_files import replacing
 from mat_gpu.store.contact_sheet import contact_sheet
 from mat_gpu.store.files import StoreError
 from mat_gpu.store.plan import FORMAT_VERSION
@@ -19,6 +18,7 @@ from mat_gpu.store.reader import Store
 from mat_gpu.store.trees import SHEET_SUFFIX
 from mat_gpu.text import printable
 from mat_gpu.threads import get_threads, map_ahead
+from mat_gpu.whole_files import replacing
 
 _FEW = 20
 

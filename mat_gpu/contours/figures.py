@@ -14,8 +14,8 @@ from mat_gpu.contours.properties import PROPERTIES
 from mat_gpu.image_files import PathLike
 from mat_gpu.medial.scores import MEASURES
 from mat_gpu.plotting import displayable, score_scale
-from mat_gpu.result_files import replacing
 from mat_gpu.settings import DEFAULTS, Settings, check_choice
+from mat_gpu.whole_files import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,8 +15,8 @@ from mat_gpu.contours.raster import render
 from mat_gpu.contours.svg.writer import svg_bytes
 from mat_gpu.contours.vecld import vecld_bytes
 from mat_gpu.image_files import PathLike
-from mat_gpu.result_files import replacing
 from mat_gpu.settings import Settings, check_choice
+from mat_gpu.whole_files import replacing
 
 
 def notes_on(settings: Settings, **options: Any) -> str:

@@ -16,8 +16,8 @@ from mat_gpu.mdl.scales import Sweep
 from mat_gpu.mdl.scene import make_scene
 from mat_gpu.mdl.signal_files import read_signal
 from mat_gpu.mdl.superquadric import Superquadric
-from mat_gpu.result_files import replacing
 from mat_gpu.text import printable
+from mat_gpu.whole_files import replacing
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _MOST_TEXT_BYTES = 1 << 28

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from mat_gpu.image_files import PathLike
-from mat_gpu.result_files import replacing
 from mat_gpu.settings import Settings
 from mat_gpu.store import files
 from mat_gpu.store.files import StoreError
 from mat_gpu.store.sources import Source
+from mat_gpu.whole_files import replacing
 
 FORMAT_VERSION = 1
 Decoder = Literal["pillow", "nvjpeg"]

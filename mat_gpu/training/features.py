@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from mat_gpu.result_files import replacing
 from mat_gpu.store.files import sha256_of
 from mat_gpu.training.data import Feed, ImageSet
 from mat_gpu.training.networks import Network
 from mat_gpu.training.options import Training
 from mat_gpu.training.precision import computing_in, fast_dtype
+from mat_gpu.whole_files import replacing
 
 #: Part of every key, so that what another version cached is not taken for ours.
 _CACHE_VERSION = 1

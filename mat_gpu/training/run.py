@@ -15,7 +15,6 @@ import torch
 from torch import nn
 
 from mat_gpu.checkpoints import ModelCard, load_checkpoint, save_checkpoint
-from mat_gpu.result_files import replacing
 from mat_gpu.training import team
 from mat_gpu.training.data import Feed, ImageSet, check_agreement
 from mat_gpu.training.epochs import Advance, Learner, Supply, evaluate
@@ -23,6 +22,7 @@ from mat_gpu.training.features import extract_features
 from mat_gpu.training.heads import supply_of
 from mat_gpu.training.networks import Network, make_network
 from mat_gpu.training.options import Training
+from mat_gpu.whole_files import replacing
 
 LAST, BEST, METRICS = "last.pt", "best.pt", "metrics.csv"
 #: An epoch of the head is quicker than writing the whole network, so it is saved this often.

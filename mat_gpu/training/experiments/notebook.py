@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from mat_gpu.result_files import replacing
 from mat_gpu.summary_table import as_cell
+from mat_gpu.whole_files import replacing
 
 FORMAT_VERSION = 1
 RESULTS, PLOT = "results.csv", "results.png"

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+import threading
 import tracemalloc
 
 import numpy as np
@@ -12,6 +13,7 @@ import mat_gpu as mg
 from mat_gpu import batches
 from mat_gpu.devices import list_gpus
 from mat_kernels.backends import cpu_team
+from mat_kernels.compiler import atomics
 from tests import shapes, workload
 
 
@@ -71,6 +73,34 @@ def test_a_large_image_gives_the_same_on_any_number_of_threads():
         mg.set_threads(threads)
         results.append(workload.ink_results(mg.line_drawing(photo)))
         workload.assert_same(results[-1], results[0])
+
+
+def test_a_large_image_still_works_while_python_shuts_down(python):
+    code = """
+import atexit, numpy as np, mat_gpu as mg
+mg.set_threads(2)
+ink = np.eye(1000, dtype=bool)
+expected = mg.distance_transform(ink)
+atexit.register(lambda: print((mg.distance_transform(ink) == expected).all()))
+"""
+    assert python("-c", code) == "True\n"
+
+
+def test_an_interrupted_team_leaves_no_thread_behind(monkeypatch):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    mg.set_threads(16)
+    monkeypatch.setattr(cpu_team, "_pace", {})
+    monkeypatch.setattr(cpu_team.TeamBackend, "_sweep_part", interrupt)
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        mg.distance_transform(np.eye(1000, dtype=bool))
+    assert set(threading.enumerate()) <= before
+
+
+def test_atomics_are_noticed_when_named_through_their_module():
+    assert cpu_team.uses_atomics(lambda counts: atomics.atomic_add(counts, 0, 1))
 
 
 def test_strided_and_read_only_inputs_are_left_alone():

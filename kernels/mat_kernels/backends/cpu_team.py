@@ -27,10 +27,10 @@ _pace: dict[Stage, float] = {}
 @functools.cache
 def uses_atomics(function: Stage) -> bool:
     """Whether it, or a function that it names, does. On the CPU they are not really atomic."""
-    if function.__module__ == atomics.__name__:
-        return True
     named = [function.__globals__.get(name) for name in function.__code__.co_names]
     named += [cell.cell_contents for cell in function.__closure__ or ()]
+    if function.__module__ == atomics.__name__ or any(value is atomics for value in named):
+        return True
     called = {f for f in named if isinstance(f, types.FunctionType)} - {function}
     return any(map(uses_atomics, called))
 
@@ -99,7 +99,11 @@ class TeamBackend(CpuBackend):
                 work(begin, end)
                 _pace[stage] = (time.perf_counter() - started) / max((end - begin) * each, 1)
 
-        others = [self.pool.submit(take_pieces) for _ in range(threads - 1)]
+        try:
+            others = [self.pool.submit(take_pieces) for _ in range(threads - 1)]
+        except RuntimeError:  # Python is exiting, or has no thread to spare: go on alone
+            self.pool.shutdown()  # waits for those that did start
+            others = []
         take_pieces()
         for other in others:
             if not other.cancel():  # one that has not started by now would find nothing left

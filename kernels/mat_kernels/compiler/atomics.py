@@ -1,7 +1,7 @@
 """The only ways in which indices of one step may write to the same place.
 
-Each returns the old int32 value. On the CPU an image belongs to one thread, so they compile to
-plain loads and stores.
+Each returns the old int32 value. On the CPU they compile to plain loads and stores, so a stage
+that uses them is never shared among threads (see `cpu_team`).
 """
 
 import operator

@@ -26,6 +26,7 @@ from mat_gpu.store.labels import UNLABELLED, classes_agree
 from mat_gpu.store.plan import digest_sources
 from mat_gpu.store.reader import Store
 from mat_gpu.store.sources import Source
+from mat_gpu.threads import set_threads
 from mat_gpu.training.looks import View
 from mat_gpu.training.options import Look
 
@@ -99,7 +100,8 @@ class ImageSet(Dataset, ABC):
 
     def batches(self, indices: Sequence[Sequence[int]], feed: Feed) -> Iterator[Batch]:
         """Images and labels on the device. A failed image is black and has no label."""
-        options = {"num_workers": feed.workers, "pin_memory": feed.device.type == "cuda"}
+        options: dict[str, Any] = {"num_workers": feed.workers, "worker_init_fn": _use_one_thread}
+        options["pin_memory"] = feed.device.type == "cuda"
         loader = DataLoader(self, batch_sampler=indices, collate_fn=self._collate, **options)
         for batch, loaded in zip(indices, loader, strict=True):
             labels = self.targets[np.asarray(batch)].astype(np.int64)
@@ -116,6 +118,11 @@ class ImageSet(Dataset, ABC):
                 rendered = feed.view.render(self._scenes(packed, shapes, part))
                 images[order[part]] = crop_images(rendered, feed.crop, feed.augment)
             yield images, targets
+
+
+def _use_one_thread(worker: int) -> None:
+    """A forked worker inherits the command's threads, and would use them all on a large drawing."""
+    set_threads(1)
 
 
 def _parts(shapes: list[tuple]) -> Iterator[slice]:

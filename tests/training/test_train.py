@@ -205,6 +205,22 @@ def test_mixed_shapes_keep_their_places_in_a_batch(tmp_path):
         assert torch.equal(batch[4 - k], Crop(32)(expected))
 
 
+class ThreadCounts(FileImages):
+    def __getitem__(self, index):
+        return f"{mg.get_threads()} thread(s)"
+
+
+def test_workers_do_not_inherit_the_threads_of_the_command(tmp_path):
+    source = find_source(write(tmp_path, {"a/0.png": encoded(photo(0, 40, 40), "png")}))
+    images = ThreadCounts(source, mg.Settings(), drawings=True)
+    mg.set_threads(4)
+    try:
+        list(images.batches([[0]], Feed(View(), 32, torch.device("cpu"), workers=1)))
+    finally:
+        mg.set_threads(None)
+    assert images.failures == {0: "1 thread(s)"}
+
+
 def test_float16_may_overflow_at_the_first_step(monkeypatch):
     monkeypatch.setattr(epochs, "fast_dtype", lambda *args: torch.float16)
     learner = epochs.Learner(torch.nn.Linear(50, 2), Training())

@@ -43,6 +43,11 @@ def absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (keeps links' names)
 
 
+def common_folder(paths: Sequence[Path]) -> Path:
+    """The deepest folder that is, or holds, each of these absolute paths."""
+    return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+
+
 def find_images(inputs: Sequence[Path], skip: Path, vectors: bool = False) -> Search:
     """Named files, and the images under named folders, apart from those in the folder `skip`.
 
@@ -62,5 +67,4 @@ def find_images(inputs: Sequence[Path], skip: Path, vectors: bool = False) -> Se
                 images.add(file)
             else:
                 others.append(file)
-    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
-    return Search(root, sorted(images), others)
+    return Search(common_folder(paths), sorted(images), others)

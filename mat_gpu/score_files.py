@@ -1,7 +1,6 @@
 """Scoring many image files into a folder of results."""
 
 import dataclasses
-import errno
 import itertools
 import os
 import threading
@@ -22,7 +21,7 @@ from mat_gpu.result_files import load_notes, save_scores
 from mat_gpu.settings import Settings
 from mat_gpu.text import printable
 from mat_gpu.threads import get_threads, run_threaded
-from mat_gpu.whole_files import replacing
+from mat_gpu.whole_files import ends_the_run, replacing
 
 #: A thread brings a GPU up to this many files, or pixels, at a time.
 _GPU_FILES, _GPU_PIXELS = 64, 1 << 23
@@ -111,7 +110,7 @@ class ScoreJob:
             try:
                 self._write(image, batch[k], array if array.ndim == 3 else None)
             except OSError as error:
-                if error.errno != errno.ENAMETOOLONG:
+                if ends_the_run(error):
                     raise
                 done(Outcome(image, "its name is too long to take a suffix"))
             else:

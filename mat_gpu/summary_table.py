@@ -7,17 +7,13 @@ from pathlib import Path
 
 from mat_gpu.medial.scores import MEASURES
 from mat_gpu.result_files import load_notes
-from mat_gpu.whole_files import replacing
+from mat_gpu.text import as_cell
+from mat_gpu.whole_files import writing_csv
 
 NAME = "summary.csv"
 _STATISTICS = [f"{measure}_{statistic}" for measure in MEASURES for statistic in ("mean", "std")]
 _SIZES = ["height", "width", "ink_pixels", "scored_pixels"]
 _COLUMNS = ["image", "kind", *_SIZES, *_STATISTICS, "settings"]
-
-
-def as_cell(name: str) -> str:
-    """A spreadsheet would run "=name" as a formula. "./=name" is the same path."""
-    return name if not name or name[0].isalnum() or name.startswith("./") else f"./{name}"
 
 
 def is_foreign(folder: Path) -> bool:
@@ -31,10 +27,7 @@ def is_foreign(folder: Path) -> bool:
 
 def write_summary(folder: Path, stale: Collection[Path] = ()) -> None:
     """A row for every result under the folder but the `stale`, so runs add up to one table."""
-    with (
-        replacing(folder / NAME) as scratch,
-        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
+    with writing_csv(folder / NAME) as file:
         table = csv.DictWriter(file, _COLUMNS)
         table.writeheader()
         for path in sorted({*folder.rglob("*.npz")} - {*stale}):

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import os
-from errno import ENAMETOOLONG
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +12,9 @@ import typer
 from mat_gpu.cli.console import fail, say
 from mat_gpu.cli.inputs import OutputFolder, Threads, check_targets, running
 from mat_gpu.cli.options import option
+from mat_gpu.file_search import absolute
 from mat_gpu.image_files import cause_of
+from mat_gpu.whole_files import ends_the_run
 
 if TYPE_CHECKING:
     from mat_gpu.mdl import Description
@@ -89,7 +90,7 @@ def _plan(inputs: list[Path], output: Path, overwrite: bool) -> list["Outputs"]:
 
     if not any(path.exists() for path in inputs):
         fail(f"{inputs[0]} does not exist")
-    paths = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))  # noqa: PTH100
+    paths = list(dict.fromkeys(map(absolute, inputs)))
     root = os.path.commonpath([path.parent for path in paths])
     plan = [Outputs.at(path, output / path.relative_to(root)) for path in paths]
     check_targets((target for outputs in plan for target in outputs[1:]), paths, overwrite=True)
@@ -164,8 +165,7 @@ def describe(
                 description = job.run(outputs, data)
                 job.previous = description if sequence else None
             except (MemoryError, OSError, ValueError) as error:
-                # An output that cannot be written ends the run.
-                if data is not None and isinstance(error, OSError) and error.errno != ENAMETOOLONG:
+                if data is not None and ends_the_run(error):
                     raise
                 failures += 1
                 # `cause_of` would advise --size, which this command lacks.

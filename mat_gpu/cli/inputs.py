@@ -1,7 +1,6 @@
 """What the commands that take photos and drawings share: finding them, and working through them."""
 
 import contextlib
-import errno
 import os
 import warnings
 import zlib
@@ -20,6 +19,7 @@ from mat_gpu.drawing_files import Inputs, find_inputs
 from mat_gpu.image_files import cause_of, read_pixels
 from mat_gpu.store.ranks import current_rank
 from mat_gpu.threads import get_threads, run_threaded, set_threads
+from mat_gpu.whole_files import ends_the_run
 
 INPUT_HELP = "Images, SVG and vecLD .mat files, and folders of them."
 InputPaths = Annotated[list[Path], typer.Argument(help=INPUT_HELP, metavar="INPUT")]
@@ -104,7 +104,7 @@ def for_each(found: Inputs, read: Callable, write: Callable | None = None) -> di
                 made, writing = read(item), True
                 results[item] = made if write is None else write(item, made)
             except (MemoryError, OSError, ValueError) as error:
-                if writing and isinstance(error, OSError) and error.errno != errno.ENAMETOOLONG:
+                if writing and ends_the_run(error):
                     raise
                 say(f"failed: {item}: {cause_of(error)}", "red")
             bar.advance(task)

@@ -12,8 +12,7 @@ from mat_gpu.channel_names import check_channels
 from mat_gpu.cli import network_inputs as shared
 from mat_gpu.cli.options import option
 from mat_gpu.store.layouts import find_source, loose_files
-from mat_gpu.summary_table import as_cell
-from mat_gpu.text import printable
+from mat_gpu.text import as_cell, printable
 
 if TYPE_CHECKING:
     from mat_gpu.checkpoints import ModelCard

@@ -16,17 +16,12 @@ from mat_gpu.contours.svg.writer import svg_bytes
 from mat_gpu.contours.vecld import vecld_bytes
 from mat_gpu.image_files import PathLike
 from mat_gpu.settings import Settings, check_choice
-from mat_gpu.whole_files import replacing
+from mat_gpu.whole_files import write_bytes
 
 
 def notes_on(settings: Settings, **options: Any) -> str:
     """How a result was made, as JSON to keep inside its file."""
     return json.dumps({"settings": dataclasses.asdict(settings), "options": options})
-
-
-def write_bytes(path: PathLike, data: bytes) -> None:
-    with replacing(Path(path)) as scratch:
-        scratch.write_bytes(data)
 
 
 def png_bytes(ink: np.ndarray, light: bool = False, notes: str = "") -> bytes:

@@ -15,10 +15,11 @@ from mat_gpu.contours.layout import aperture_radius, check_positive, visible_spa
 from mat_gpu.contours.model import Contours, Values
 from mat_gpu.contours.properties import PROPERTIES, step_middleness, weighted_means
 from mat_gpu.contours.raster import check_width
-from mat_gpu.contours.saving import png_bytes, write_bytes
+from mat_gpu.contours.saving import png_bytes
 from mat_gpu.contours.svg.writer import svg_bytes
 from mat_gpu.image_files import PathLike
 from mat_gpu.settings import DEFAULTS, Settings, check_choice
+from mat_gpu.whole_files import write_bytes
 
 SplitUnit = Literal["pixels", "contours"]
 #: Orientation has no best and worst; `horizontal` and `cardinal` stand in for it.

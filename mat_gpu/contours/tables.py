@@ -11,11 +11,11 @@ import numpy as np
 from mat_gpu.contours.junctions import TYPES
 from mat_gpu.contours.model import Contours
 from mat_gpu.contours.properties import PROPERTIES, half_angle
-from mat_gpu.contours.saving import write_bytes
 from mat_gpu.image_files import PathLike
 from mat_gpu.settings import DEFAULTS, Settings, check_choice
-from mat_gpu.summary_table import as_cell
+from mat_gpu.text import as_cell
 from mat_gpu.threads import run_threaded
+from mat_gpu.whole_files import write_bytes
 
 if TYPE_CHECKING:
     import pyarrow

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mat_gpu.contours.model import Contours
-from mat_gpu.summary_table import as_cell
+from mat_gpu.text import as_cell
 
 _UNKNOWN = ("", "na", "nan")
 

@@ -2,13 +2,12 @@
 
 import contextlib
 import dataclasses
-import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mat_gpu.contours.sources import is_vector_file
-from mat_gpu.file_search import absolute
+from mat_gpu.file_search import absolute, common_folder
 from mat_gpu.image_files import PathLike, is_image
 from mat_gpu.settings import check_choice
 from mat_gpu.store import labels as labelling
@@ -40,7 +39,7 @@ def loose_files(inputs: Sequence[Path]) -> Source:
         if not path.exists():
             raise SourceError(f"{path} does not exist")
     inputs = [absolute(path) for path in inputs]
-    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in inputs]))
+    root = common_folder(inputs)
     tree, paths = Tree(root), list[str]()
     for path in inputs:
         name = "/".join(path.relative_to(root).parts)

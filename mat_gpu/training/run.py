@@ -22,7 +22,7 @@ from mat_gpu.training.features import extract_features
 from mat_gpu.training.heads import supply_of
 from mat_gpu.training.networks import Network, make_network
 from mat_gpu.training.options import Training
-from mat_gpu.whole_files import replacing
+from mat_gpu.whole_files import writing_csv
 
 LAST, BEST, METRICS = "last.pt", "best.pt", "metrics.csv"
 #: An epoch of the head is quicker than writing the whole network, so it is saved this often.
@@ -215,7 +215,7 @@ class Run:
             self._write(BEST, self.history[: int(self.best["epoch"])], {})
             self.trained.load_state_dict(latest)
         self._best = None
-        with replacing(self.folder / METRICS) as scratch, scratch.open("w", newline="") as file:
+        with writing_csv(self.folder / METRICS) as file:
             table = csv.DictWriter(file, self.history[0])
             table.writeheader()
             table.writerows(self.history)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from mat_gpu.summary_table import as_cell
-from mat_gpu.whole_files import replacing
+from mat_gpu.text import as_cell
+from mat_gpu.whole_files import replacing, writing_csv
 
 FORMAT_VERSION = 1
 RESULTS, PLOT = "results.csv", "results.png"
@@ -49,10 +49,7 @@ class Notebook:
             scratch.write_text(json.dumps(record | {"measurements": self.measurements}))
 
     def write_table(self, name: str, columns: Sequence[str], rows: Iterable[Sequence]) -> None:
-        with (
-            replacing(self.folder / name) as scratch,
-            scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-        ):
+        with writing_csv(self.folder / name) as file:
             table = csv.writer(file)
             table.writerow(columns)
             table.writerows([_cell(value) for value in row] for row in rows)

@@ -35,6 +35,7 @@ def load_mask(backend: Backend, source: Array) -> Array:
 
 
 def store_mask(backend: Backend, mask: Array, out: Array) -> None:
+    """Copy a working plane without its margin. Values are kept, so it need not be a mask."""
     backend.pixels(write_mask, mask, out)
 
 

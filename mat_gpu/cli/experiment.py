@@ -68,7 +68,7 @@ def classify(
 ) -> None:
     with shared.on_device(device) as chosen:
         from mat_gpu.training import team
-        from mat_gpu.training.experiments.accuracy_report import summarise, write_report
+        from mat_gpu.training.experiments.accuracy_report import write_report
         from mat_gpu.training.experiments.study import Study
 
         is_splits = context.info_name == "splits"
@@ -120,8 +120,8 @@ def classify(
         for trained_on, tested_on in _plan(names, look, is_splits, has_photos):
             study.run(notebook, trained_on, tested_on)
             if team.rank() == 0:
-                write_report(notebook, listing(), len(images.classes))
-                for s in (s for s in summarise(notebook, listing()) if s.condition in tested_on):
+                summaries = write_report(notebook, listing(), len(images.classes))
+                for s in (s for s in summaries if s.condition in tested_on):
                     print(
                         f"{s.condition:34} {s.mean:6.2f} +- {s.std:5.2f}   top-5 {s.top5:6.2f}",
                         flush=True,

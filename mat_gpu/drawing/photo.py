@@ -19,6 +19,7 @@ from mat_kernels.edges.grey import grey_plane, to_grey
 from mat_kernels.edges.suppression import suppress
 from mat_kernels.grid import make_grid
 
+#: The filter bank takes about this many times as long for a pixel as the contour scores do.
 _EFFORT = 8
 _FEATURES: dict[str, tuple[Kind, int]] = {
     "edges": ("edge", operators.EITHER),

@@ -30,10 +30,10 @@ def outline(silhouette: Array) -> Array:
         return mask & ~inner
 
 
-def _has_square(ink: np.ndarray) -> bool:
+def _may_be_solid(ink: np.ndarray) -> bool:
     """Whether any 3 x 3 pixels are all ink, as those around any pixel deeper than a stroke are."""
     if min(ink.shape) < 3:
-        return True
+        return True  # no square fits, yet ink can be deep along the image
     rows = ink[2:] & ink[1:-1] & ink[:-2]
     return bool((rows[:, 2:] & rows[:, 1:-1] & rows[:, :-2]).any())
 
@@ -43,7 +43,7 @@ def hollow_solids(ink: np.ndarray, marks: Marks, level: float) -> np.ndarray:
 
     Lines that are drawn over such a region stay: `level` is applied again, from the fill up.
     """
-    if not _has_square(ink):
+    if not _may_be_solid(ink):
         return ink
     depth = distance_transform(~ink)
     if depth.max() <= ALWAYS_STROKE:

@@ -78,19 +78,19 @@ def _figure(
 ) -> Any:
     from matplotlib.figure import Figure
 
-    is_image = description.labels.ndim == 2
-    count = 1 + is_image + (sweep is not None)
+    has_pixels = description.labels.ndim == 2
+    count = 1 + has_pixels + (sweep is not None)
     figure = Figure((max(6.5 * count, 11 if data.ndim == 1 else 0), 5.5), layout="constrained")
     figure.suptitle(title, parse_math=False)
     panels = figure.subplots(1, count, squeeze=False)[0]
-    if is_image:
+    if has_pixels:
         scene = make_scene(data, intrinsics, description.spacing)
         points = scene.cloud[:, :3]
         shown = scene.ranges(points) if data.ndim == 3 and scene.central else points[:, 2]
         shown = np.where(scene.valid, shown, np.nan).reshape(scene.shape)[1:-1, 1:-1]
         figure.colorbar(panels[0].imshow(shown), shrink=0.7)
         panels[0].set(xticks=[], yticks=[], title="input")
-    plot(description, data, intrinsics, axes=panels[int(is_image)])
+    plot(description, data, intrinsics, axes=panels[int(has_pixels)])
     if sweep is not None:
         plot(sweep, axes=panels[-1])
     return figure

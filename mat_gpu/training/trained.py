@@ -1,4 +1,4 @@
-"""Using a checkpoint: its network, and its accuracy or predictions on other images."""
+"""Using a checkpoint: its network, and its predictions on other images."""
 
 from collections.abc import Iterator
 

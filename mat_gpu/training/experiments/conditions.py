@@ -8,7 +8,7 @@ from mat_gpu.settings import check_choice
 from mat_gpu.training.options import PARTS
 from mat_kernels.medial.scores import MEASURES
 
-CONTOURS, INTACT = "contour+contour+contour", "intact"
+INTACT = "intact"
 _TABLE_ORDER = ("parallelism", "taper", "separation", "mirror")
 
 

@@ -24,7 +24,7 @@ from mat_gpu.store.sparse import Sparse
 
 
 class ContourDataset(Dataset):
-    """`dataset[i]` is float32 channels of shape (C, H, W) in [0, 1], and an int label.
+    """A store as a Dataset of float32 channels in [0, 1], of shape (C, H, W), and int labels.
 
     `channels` are "contour", measures, or the controls "shuffled" and "curvature". Images that
     failed are left out, and the label is -1 if the source had none. `.store` gives the settings,

@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 
 
 def save_scores(path: PathLike, scores: ContourScores, notes: dict[str, Any] | None = None) -> None:
-    """Write the maps, their settings and any JSON-ready `notes` to exactly this path."""
+    """Write scores, their settings and any JSON-ready `notes` as an .npz, to exactly this path."""
     arrays = {name: to_numpy(getattr(scores, name)) for name in MAPS}
     arrays["format_version"] = np.array(FORMAT_VERSION)
     arrays["settings"] = np.array(json.dumps(dataclasses.asdict(scores.settings)))
@@ -50,7 +50,7 @@ def _open(path: PathLike) -> Iterator[Any]:
 
 
 def load_scores(path: PathLike) -> ContourScores:
-    """Read what `save_scores` or `mat-gpu score` wrote."""
+    """Read the `ContourScores` that `save_scores` or `mat-gpu score` wrote."""
     with _open(path) as archive:
         settings = Settings(**json.loads(archive["settings"].item()))
         return ContourScores(**{name: archive[name] for name in MAPS}, settings=settings)

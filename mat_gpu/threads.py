@@ -16,7 +16,7 @@ _this_thread = threading.local()
 
 
 def set_threads(count: int | None) -> None:
-    """Use this many threads for a call; None restores the default. Results do not change."""
+    """Use this many CPU threads for a call, or the default for None; results do not change."""
     global _chosen
     if count is not None and (not isinstance(count, int) or count < 1):
         raise ValueError(f"the number of threads must be 1 or more, or None, not {count!r}")
@@ -24,7 +24,10 @@ def set_threads(count: int | None) -> None:
 
 
 def get_threads() -> int:
-    """By default every available core, or NUMBA_NUM_THREADS; inside a worker process, 1."""
+    """The number of CPU threads that a call may use.
+
+    By default it is every available core, or NUMBA_NUM_THREADS; inside a worker process, 1.
+    """
     if getattr(_this_thread, "in_pool", False):
         return 1  # its siblings have the other cores
     if _chosen is not None:

@@ -138,7 +138,7 @@ class _ContourTransform(_ImageTransform):
 
 
 class ContourChannels(_ContourTransform):
-    """Photos to float32 channels in [0, 1], of shape (..., len(channels), H, W).
+    """Turn photos into float32 channels in [0, 1], of shape (..., len(channels), H, W).
 
     It takes PIL images, (..., C, H, W) tensors on any device, and samples that hold them; labels,
     masks and boxes pass unchanged. With `drawings`, the images already are line drawings. Other
@@ -168,7 +168,10 @@ class ContourChannels(_ContourTransform):
 
 
 class LineDrawing(_ContourTransform):
-    """As `ContourChannels`, for the ink alone: 1 on a line, in `copies` equal channels."""
+    """Turn photos into line drawings: 1 on a line, in `copies` equal channels.
+
+    Its inputs and other arguments are those of `ContourChannels`.
+    """
 
     def __init__(
         self,
@@ -183,7 +186,10 @@ class LineDrawing(_ContourTransform):
 
 
 class ContourSplit(_ContourTransform):
-    """As `LineDrawing`, for the `fraction` of the ink that scores highest, or for the rest."""
+    """Turn photos into the `fraction` of their ink that scores highest, or into the rest.
+
+    Its inputs, output and other arguments are those of `LineDrawing`.
+    """
 
     def __init__(
         self,
@@ -206,7 +212,7 @@ class ContourSplit(_ContourTransform):
 
 
 class Crop(_ImageTransform):
-    """The central square or, with `augment`, a random one that is flipped half the time.
+    """Crop the central square or, with `augment`, a random one that is flipped half the time.
 
     Unlike torchvision's crops and flips, it draws anew for each image of a batch.
     """
@@ -227,7 +233,7 @@ def _preset(channels: Sequence[str], crop: Crop, options: dict[str, Any]) -> v2.
 def train_preset(
     channels: Sequence[str] = DEFAULT_CHANNELS, crop: int = 224, **options: Any
 ) -> v2.Compose:
-    """Score at 256 x 256, as a store does; then a random crop and flip.
+    """The transform for training: score at 256 x 256, as a store does, then crop and flip.
 
     Scores depend on scale, so nothing is resized afterwards. `options` go to `ContourChannels`.
     """
@@ -237,5 +243,5 @@ def train_preset(
 def eval_preset(
     channels: Sequence[str] = DEFAULT_CHANNELS, crop: int = 224, **options: Any
 ) -> v2.Compose:
-    """As `train_preset`, with the central crop and no flip."""
+    """The transform for evaluation: `train_preset` with the central crop and no flip."""
     return _preset(channels, Crop(crop), options)

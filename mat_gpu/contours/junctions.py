@@ -19,7 +19,10 @@ _MAX_CROSSINGS = 5_000_000
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Junctions:
-    """Junction k has the arms from `offsets[k]` up to `offsets[k + 1]`, in clockwise order."""
+    """The places where a drawing's contours meet or cross, with their arms and angles.
+
+    Junction k has the arms from `offsets[k]` up to `offsets[k + 1]`, in clockwise order.
+    """
 
     #: (n, 2): x and y.
     positions: np.ndarray

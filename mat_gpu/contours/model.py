@@ -109,6 +109,7 @@ class Contours(Paths):
 
     @functools.cached_property
     def junctions(self) -> Junctions:
+        """The places where contours meet or cross."""
         return find_junctions(self)
 
     def scores(self, settings: Settings = DEFAULTS) -> ContourScores:

@@ -8,6 +8,7 @@ from mat_gpu.contours.junctions import Junctions
 from mat_gpu.contours.paths import Paths
 from mat_gpu.medial.scores import MEASURES, ContourScores
 
+#: What `Contours.values` can measure along a drawing.
 PROPERTIES = (
     *("orientation", "length", "curvature", *MEASURES),
     *("horizontal", "cardinal", "junction_distance"),

@@ -17,7 +17,7 @@ _LONGEST_NAME = 50
 
 
 def is_vector_file(path: PathLike) -> bool:
-    """By its suffix: .svg, .svgz or .mat."""
+    """Whether a path has the suffix of a vector drawing: .svg, .svgz or .mat."""
     return Path(path).suffix.lower() in (".svg", ".svgz", ".mat")
 
 

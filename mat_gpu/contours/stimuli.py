@@ -22,6 +22,7 @@ from mat_gpu.settings import DEFAULTS, Settings, check_choice
 from mat_gpu.whole_files import write_bytes
 
 SplitUnit = Literal["pixels", "contours"]
+#: What `split` can divide a drawing by.
 #: Orientation has no best and worst; `horizontal` and `cardinal` stand in for it.
 CRITERIA = (*(p for p in PROPERTIES if p not in ("orientation", "junction_distance")), "junctions")
 #: Equal scores are divided in stretches of this many pixels.
@@ -32,6 +33,8 @@ _BALANCE = 0.001
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Stimulus:
+    """One picture of a `Split`: its contours, their rendering and their mean score."""
+
     contours: Contours
     #: Bool ink or, if anti-aliased, the share of each pixel that ink covers.
     image: np.ndarray
@@ -42,7 +45,7 @@ class Stimulus:
 
     @property
     def ink(self) -> float:
-        """In pixels."""
+        """The amount of ink, in pixels."""
         return float(self.image.sum(dtype=float))
 
     def save(self, path: PathLike, light: bool = False) -> None:
@@ -56,6 +59,8 @@ class Stimulus:
 
 
 class Split(NamedTuple):
+    """The stimuli that `split` makes: the intact drawing, a pair, and any control pair."""
+
     intact: Stimulus
     top: Stimulus
     bottom: Stimulus

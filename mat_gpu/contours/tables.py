@@ -155,7 +155,7 @@ def table(
 
 
 def save_table(path: PathLike, rows: "pyarrow.Table") -> None:
-    """Write a .csv or a .parquet file. A value that does not exist is empty, or null."""
+    """Write a `table` as .csv or .parquet, where a value that does not exist is empty or null."""
     import pyarrow
     from pyarrow import csv, parquet
 

@@ -80,5 +80,5 @@ def _in_unit_range(picture: Array) -> Array:
 
 
 def read_drawing(path: PathLike, *, settings: Settings = DEFAULTS, **changes: Any) -> np.ndarray:
-    """`as_ink` for a file, read at its full depth and with its transparency."""
+    """The ink of a drawing's file: `as_ink` of its pixels, at full depth and with transparency."""
     return as_ink(read_pixels(path), settings=settings, channel_axis=-1, **changes)

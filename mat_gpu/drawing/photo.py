@@ -77,7 +77,7 @@ def logical_linear(
     channel_axis: ChannelAxis = "auto",
     device: Any = None,
 ) -> Array:
-    """The positive part of the operators' responses: float32, (..., 16, H, W).
+    """The positive part of the Logical/Linear operators' responses: float32, (..., 16, H, W).
 
     Direction k has the tangent k * 22.5 degrees, clockwise on screen. An edge's bright side is
     above it for k = 0, and to its right for k = 4. With `kind="line"`, 0 to 7 are bright lines and

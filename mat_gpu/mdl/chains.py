@@ -21,7 +21,7 @@ _MOST_SPAN = 1e12
 
 @dataclasses.dataclass(frozen=True)
 class Line(Model):
-    """A straight piece over the points `first` to `last`, both included.
+    """A straight piece of a chain, over the points `first` to `last`, both included.
 
     On a closed chain of n points `last` may pass the end: take indices modulo n.
     """
@@ -35,7 +35,7 @@ class Line(Model):
 
 @dataclasses.dataclass(frozen=True)
 class Arc(Model):
-    """A circular piece, with the same first four fields as a `Line`."""
+    """A circular piece of a chain, with the same first four fields as a `Line`."""
 
     name: ClassVar[str] = "arc"
     first: int

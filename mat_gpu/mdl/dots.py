@@ -19,13 +19,15 @@ _PRECISION = 0.2
 
 @dataclasses.dataclass(frozen=True)
 class Dot(Model):
+    """A single dot, which belongs to no row."""
+
     name: ClassVar[str] = "dot"
     position: tuple[float, float]
 
 
 @dataclasses.dataclass(frozen=True)
 class Row(Model):
-    """`count` dots, evenly spaced from `start` to `end`."""
+    """A row of `count` dots, evenly spaced from `start` to `end`."""
 
     name: ClassVar[str] = "row"
     start: tuple[float, float]

@@ -45,7 +45,10 @@ class Patch(Shape):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Plane(Patch):
-    """The points p with normal . (p - centre) = 0. A recovered normal faces the sensor."""
+    """A flat patch of a range image: the points p with normal . (p - centre) = 0.
+
+    A recovered normal faces the sensor.
+    """
 
     name: ClassVar[str] = "plane"
     parameters: ClassVar[int] = 3
@@ -69,7 +72,7 @@ class Plane(Patch):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ConstantPatch(Patch):
-    """The points whose z is `level`."""
+    """A level patch of a range image: the points whose z is `level`."""
 
     name: ClassVar[str] = "constant"
     parameters: ClassVar[int] = 1
@@ -89,8 +92,9 @@ class ConstantPatch(Patch):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Biquadric(Patch):
-    """w = coefficients . (1, u, v, uu, uv, vv), where (u, v, w) = (p - origin) @ rotation.
+    """A curved patch of a range image: a quadratic height over a plane of its own.
 
+    w = coefficients . (1, u, v, uu, uv, vv), where (u, v, w) = (p - origin) @ rotation.
     On a height map the rotation is the identity.
     """
 

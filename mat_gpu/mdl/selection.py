@@ -75,10 +75,11 @@ def maximise(
 
 
 def select(candidates: Sequence[Candidate], raw_bits: float) -> list[Candidate]:
-    """The winners, most saving first, where an unexplained sample costs `raw_bits`.
+    """Choose the candidates that together save the most bits.
 
-    Two winners' shared samples count once, for the one that codes them more cheaply. The order of
-    the candidates does not matter.
+    The winners come most saving first, where an unexplained sample costs `raw_bits`. Two winners'
+    shared samples count once, for the one that codes them more cheaply. The order of the
+    candidates does not matter.
     """
     ranked = [(c.saving(raw_bits) - _TIE * min(c.variance, 1), c) for c in candidates]
     ranked = [entry for entry in ranked if entry[0] > 0]

@@ -28,7 +28,7 @@ _MOST = 1e15
 
 @dataclasses.dataclass(frozen=True)
 class Constant(Model):
-    """samples[start:stop] have this level."""
+    """A flat piece of a signal: samples[start:stop] have this `level`."""
 
     name: ClassVar[str] = "constant"
     start: int
@@ -41,7 +41,7 @@ class Constant(Model):
 
 @dataclasses.dataclass(frozen=True)
 class Linear(Model):
-    """samples[start:stop] begin at this level, and rise by `slope` for each sample."""
+    """A sloping piece of a signal: samples[start:stop] begin at `level` and rise by `slope`."""
 
     name: ClassVar[str] = "linear"
     start: int

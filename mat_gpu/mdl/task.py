@@ -60,7 +60,7 @@ class Search:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Task:
-    """The arguments of the same names of a `describe_*` function, kept for use on many inputs."""
+    """The models, precision and budget of a `describe_*` function, kept for many inputs."""
 
     #: Names, `Shape` subclasses and `Search`es; None for every built-in type that suits the data.
     models: Sequence[Any] | None = None

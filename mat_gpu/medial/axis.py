@@ -21,7 +21,10 @@ from mat_kernels.medial.skeleton import find_skeleton
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class MedialAxis:
-    """Maps of shape (..., H, W), of the input's kind and on its device."""
+    """The skeleton of the space between a drawing's lines, with its radius and flux.
+
+    Each map has the shape (..., H, W), and is of the input's kind and on its device.
+    """
 
     #: The drawing, thinned to one pixel; the rest is measured from it.
     ink: Array

@@ -28,8 +28,9 @@ DEFAULT_CHANNELS = ("contour", "separation", "mirror")
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ContourScores:
-    """Maps of shape (..., H, W), of the input's kind and on its device.
+    """A drawing's ink, with its separation, parallelism, taper and mirror symmetry.
 
+    Each map has the shape (..., H, W), and is of the input's kind and on its device.
     The four scores are float32 in [0, 1], and 0 off the ink. On ink that is not `scored` they are
     0 too, except that separation is 1 where all the space around a line runs out of the image.
     """

@@ -13,6 +13,7 @@ from mat_kernels.medial.fit import LONG, local_shape
 from mat_kernels.medial.refine import refine_point
 from mat_kernels.neighbours import offset
 
+#: The names of the four scores.
 MEASURES = ("separation", "parallelism", "taper", "mirror")
 #: The radius of curvature, in pixels, at which mirror symmetry is one half.
 MIRROR_RADIUS = np.float32(11)

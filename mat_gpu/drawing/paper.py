@@ -105,9 +105,9 @@ def _marks(contrast: np.ndarray, noise: float) -> Marks:
     if not marked.any() or (peak < _FAINTEST and (noise > 0 or not one_tone)):
         return Marks(contrast, 0.0, 0.0, noise)
     if one_tone:
-        edges = np.count_nonzero(marked[1:] != marked[:-1])
-        edges += np.count_nonzero(marked[:, 1:] != marked[:, :-1])
-        return Marks(contrast, peak, peak * edges, noise)
+        outline = np.count_nonzero(marked[1:] != marked[:-1])
+        outline += np.count_nonzero(marked[:, 1:] != marked[:, :-1])
+        return Marks(contrast, peak, peak * outline, noise)
     steps = sum(abs(np.diff(contrast, axis=k, append=contrast.take([-1], k))) for k in (0, 1))
     peaks = _peaks(contrast)
     edges = (steps > noise * 3) & (steps > faintest / 4) & (peaks > faintest)

@@ -19,6 +19,7 @@ from mat_kernels.edges.grey import grey_plane, to_grey
 from mat_kernels.edges.suppression import suppress
 from mat_kernels.grid import make_grid
 
+#: The filter bank takes about this many times as long for a pixel as the contour scores do.
 _EFFORT = 8
 _FEATURES: dict[str, tuple[Kind, int]] = {
     "edges": ("edge", operators.EITHER),
@@ -76,7 +77,7 @@ def logical_linear(
     channel_axis: ChannelAxis = "auto",
     device: Any = None,
 ) -> Array:
-    """The positive part of the operators' responses: float32, (..., 16, H, W).
+    """The positive part of the Logical/Linear operators' responses: float32, (..., 16, H, W).
 
     Direction k has the tangent k * 22.5 degrees, clockwise on screen. An edge's bright side is
     above it for k = 0, and to its right for k = 4. With `kind="line"`, 0 to 7 are bright lines and

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numba
 
 from mat_gpu.arrays import HOST, CupyMemory, Memory, TorchMemory
-
-_INSTALL = 'in the checkout, run pip install ".[cuda13]" (or ".[cuda12]" for an older driver)'
+from mat_gpu.extras import install_line
 
 
 class DeviceError(RuntimeError):
@@ -28,10 +27,14 @@ class Worker(NamedTuple):
     gpu: int | None
 
 
+def _how_to_install() -> str:
+    return f"run {install_line('cuda13')} (with 12 for 13, if the driver is older)"
+
+
 @functools.cache
 def _probe() -> tuple[list[str], int]:
     if importlib.util.find_spec("numba_cuda") is None:
-        raise DeviceError(f"numba-cuda is not installed; {_INSTALL}")
+        raise DeviceError(f"numba-cuda is not installed; {_how_to_install()}")
     try:
         from mat_kernels.backends import cuda
 
@@ -107,7 +110,8 @@ def choose_worker(home: Memory, device: Any) -> Worker:
     try:
         return Worker(CupyMemory(index), index)
     except ImportError as error:
-        raise DeviceError(f"NumPy arrays reach a GPU through CuPy ({error}); {_INSTALL}") from error
+        message = f"NumPy arrays reach a GPU through CuPy ({error}); {_how_to_install()}"
+        raise DeviceError(message) from error
 
 
 def _current_gpu(home: Memory) -> int:

@@ -65,7 +65,7 @@ def command(python, tmp_path):
 
     def run(*args):
         args = [tmp_path / str(next(names)) if arg is ... else arg for arg in args]
-        python("-m", "mat_gpu", *args, NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1")
+        python("-m", "mat_gpu", *args, cwd=tmp_path, NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
     return run
 

@@ -22,7 +22,8 @@ def race(clock, side, contender):
     """Times the contender's function on an image, often enough for small ones to register."""
 
     def run(case, function, image, target=None):
-        repeats, rounds = max(256 // side, 1) ** 2, {1024: 3, 4096: 1}.get(side, 7)
+        repeats, slow = max(256 // side, 1) ** 2, side == 4096 and contender.startswith("sk")
+        rounds = 7 if side < 1024 else 1 if slow else 3
 
         def work():
             for _ in range(repeats):

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mat_gpu as mg
-from mat_gpu.contours.svg import outlines
-from mat_gpu.contours.svg import scene as svg_scene
 from tests.contours import slow
 from tests.contours.drawings import assert_same_geometry, circle, lines, scene
+
+# scripts/gpu-check collects every test, also on a machine without svgelements.
+outlines = pytest.importorskip("mat_gpu.contours.svg.outlines")
+svg_scene = pytest.importorskip("mat_gpu.contours.svg.scene")
 
 NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
 INKSCAPE = f"""<?xml version="1.0" encoding="UTF-8" standalone="no"?>

@@ -95,7 +95,7 @@ def surroundings(page):
     ],
 )
 def test_a_pages_code_runs(workspace, page):
-    names = surroundings(page) | {"__name__": "manual"}
+    names = surroundings(page) | {"__name__": "__main__"}
     for code in blocks(page, "python"):
         folder = "photos" if "ImageFolder" in code else "store"
         names |= {"traindir": folder, "valdir": folder}

@@ -16,9 +16,10 @@ def summarise(ink: Array, scored: Array, maps: dict[str, Array]) -> dict[str, Ar
     leading, home = tuple(ink.shape[:-2]), memory_of(ink)
     images, pixels = math.prod(leading), math.prod(ink.shape[-2:])
     places = _places(scored)
-    starts = np.searchsorted(to_numpy(places), np.arange(images + 1) * pixels)
+    borders = np.arange(images + 1) * pixels
+    starts = np.searchsorted(to_numpy(places), borders)
     counts = np.diff(starts)
-    inked = np.diff(np.searchsorted(to_numpy(_places(ink)), np.arange(images + 1) * pixels))
+    inked = np.diff(np.searchsorted(to_numpy(_places(ink)), borders))
     table = {"ink_pixels": inked, "scored_pixels": counts}
 
     def mean(values: np.ndarray) -> np.ndarray:

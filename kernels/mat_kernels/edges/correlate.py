@@ -4,7 +4,6 @@ For one pixel, as on a GPU, the code is a straight line with the weights as cons
 pixels it is short loops over tables, since a straight line outgrows a CPU's instruction cache.
 """
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -51,11 +50,12 @@ class _Patch:
 
     def sums(self, folded: Folded) -> list[ir.Value]:
         """One for each filter."""
-        parts: dict[tuple[int, int], ir.Value] = {}
         keys = sorted(folded.parts, key=lambda key: key[0] & 1)
-        passes = 1 if len(keys) <= _MOST_SUMS or not self.width else 2
-        for own in keys[: len(keys) // passes], keys[len(keys) // passes :]:
-            parts |= self._accumulate(folded, own) if own else {}
+        if self.width and len(keys) > _MOST_SUMS:
+            half = len(keys) // 2  # the parts that are even in the first mirror, then the odd ones
+            parts = self._accumulate(folded, keys[:half]) | self._accumulate(folded, keys[half:])
+        else:
+            parts = self._accumulate(folded, keys)
         sums = []
         for origin, view, sign in folded.origins:
             own_parts = [parts.get((parity, origin)) for parity in range(len(folded.views))]
@@ -81,10 +81,10 @@ class _Patch:
         for taps in tiers(weights) if self.width else alone:
             used = np.flatnonzero(weights[:, taps].any(axis=1))
             table = np.concatenate([TAPS, weights[used].view(np.int32)])[:, taps].T
-            rows = (
-                _looped_row(self.builder, table) if self.width else [[*map(INT32, *table.tolist())]]
-            )
-            yield from zip(itertools.repeat(used), rows)
+            if self.width:
+                yield from ((used, row) for row in _looped_row(self.builder, table))
+            else:
+                yield used, [INT32(value) for value in table[0].tolist()]
 
     def _pixel(self, view: np.ndarray, *tap: ir.Value) -> ir.Value:
         builder = self.builder

@@ -109,8 +109,8 @@ def strongest_response(
 ) -> tuple[Array, Array]:
     """Planes of the largest positive response and of its direction, 0 to 15."""
     strength, direction = backend.zero_plane(np.float32), backend.zero_plane(np.float32)
+    planes = (strength, direction) * 2  # a group's orientations compete in the same planes
     for group in GROUPS:
-        planes = (strength, direction) * 2
         backend.pixels(_responder(kind, group), photo, keep, *planes, run=FILTER_WIDTH)
     return strength, direction
 

@@ -53,13 +53,13 @@ def share_table() -> np.ndarray:
 
 @functools.cache
 def expansion_table() -> np.ndarray:
-    """The a to e of (a dy + b dx) / r + (c dy^2 + d dy dx + e dx^2) / r^3, each by neighbour."""
+    """By neighbour, the coefficients of (a dy + b dx) / r + (c dy^2 + d dy dx + e dx^2) / r^3."""
     rows = []
     for normals, to_centre in _samples_by_neighbour():
         moment = normals.T @ to_centre
         cross = -moment[0, 1] - moment[1, 0]
         rows.append([*normals.sum(axis=0), moment[1, 1], cross, moment[0, 0]])
-    return np.rint(np.array(rows) * UNIT / SAMPLES).astype(np.int32).T.ravel()
+    return np.rint(np.array(rows) * UNIT / SAMPLES).astype(np.int32).ravel()
 
 
 @stage
@@ -85,9 +85,10 @@ def far_flux(i: int, stride: int, nearest: Buffer, expansion: Buffer) -> int:
     total = 0
     for k in range(8):
         dy, dx = unpack(nearest[i + offset(k, stride)])
-        linear = expansion[k] * dy + expansion[8 + k] * dx
-        quadratic = (expansion[16 + k] * dy + expansion[24 + k] * dx) * dy
-        quadratic += expansion[32 + k] * dx * dx  # this may need more than 32 bits
+        c = 5 * k
+        linear = expansion[c] * dy + expansion[c + 1] * dx
+        quadratic = (expansion[c + 2] * dy + expansion[c + 3] * dx) * dy
+        quadratic += expansion[c + 4] * dx * dx  # this may need more than 32 bits
         # No product feeds a sum in floating point: a GPU would fuse them and round differently.
         squared = to_float(dy * dy + dx * dx)
         share = (to_float(linear) + np.float32(quadratic) / squared) / sqrt(squared)

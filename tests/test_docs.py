@@ -96,6 +96,7 @@ def surroundings(page):
 )
 def test_a_pages_code_runs(workspace, page):
     names = surroundings(page) | {"__name__": "__main__"}
+    files = set(Path().iterdir())
     for code in blocks(page, "python"):
         folder = "photos" if "ImageFolder" in code else "store"
         names |= {"traindir": folder, "valdir": folder}
@@ -103,6 +104,12 @@ def test_a_pages_code_runs(workspace, page):
         if "train_dataset" in code:
             shapes = [names[name][0][0].shape for name in ("train_dataset", "val_dataset")]
             assert shapes == [(3, 224, 224)] * 2
+    if page in ("README.md", "docs/library.md"):
+        assert names["scores"].scored.any()
+    elif page == "docs/mdl.md":
+        assert names["scene"].counts() == {"plane": 1, "superquadric": 1}
+    elif page in ("docs/contours.md", "docs/stimuli.md", "docs/tables-and-figures.md"):
+        assert set(Path().iterdir()) - files
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
@@ -139,10 +146,11 @@ def test_the_api_reference_is_current(module):
     assert written == API["page"](module), "run python scripts/api_reference.py"
 
 
-@pytest.mark.parametrize("module", ["mat_gpu", "mat_gpu.transforms"])
-def test_docstring_examples(module):
-    public = pytest.importorskip(module)
-    names = getattr(public, "__all__", ["ContourChannels"])
-    modules = {getattr(getattr(public, name), "__module__", module) for name in names}
+def test_the_transforms_docstring_examples():
+    assert doctest.testmod(pytest.importorskip("mat_gpu.transforms")) == (0, 2)
+
+
+def test_docstring_examples():
+    modules = {getattr(getattr(mg, name), "__module__", "mat_gpu") for name in mg.__all__}
     results = [doctest.testmod(sys.modules[module]) for module in modules]
     assert sum(r.attempted for r in results) > 0 and not any(r.failed for r in results)

@@ -1,6 +1,5 @@
 import csv
 import json
-import re
 import runpy
 import sys
 from xml.etree import ElementTree
@@ -220,11 +219,3 @@ def test_the_example_makes_a_table_a_figure_and_stimuli(tmp_path, monkeypatch):
     assert [row["category"] for row in found] == ["cities", "cities", "forests"]
     assert (tmp_path / "study" / "figure.pdf").stat().st_size > 5000
     assert len(list((tmp_path / "study" / "stimuli").glob("*.png"))) == 3 * 5
-
-
-@pytest.mark.parametrize("page", ["contours", "stimuli", "tables-and-figures"])
-def test_a_pages_examples_run(page, tmp_path):
-    matplotlib.use("agg")
-    text = (ROOT / "docs" / f"{page}.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
-    assert any(tmp_path.iterdir())

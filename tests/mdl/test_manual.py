@@ -5,7 +5,6 @@ import re
 import runpy
 import sys
 
-import matplotlib
 import pytest
 
 from mat_gpu import mdl
@@ -42,15 +41,6 @@ def test_an_example(name, expected, example):
 def test_the_two_tasks_on_a_real_scene(example, shared):
     said = example("mdl_drive_and_grasp.py", shared / "data/range/mosd/learn44_depth.png")
     assert all(text in said for text in ("Drive on the plane 59", "grasp:", "too wide:"))
-
-
-def test_the_manuals_code_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    matplotlib.use("agg")
-    names = {}
-    page = (ROOT / "docs/mdl.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
-    assert names["scene"].counts() == {"plane": 1, "superquadric": 1}
 
 
 def test_docstring_examples():

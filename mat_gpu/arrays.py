@@ -33,7 +33,9 @@ def as_array(value: Any) -> Array:
         # An axis of two would not be taken for colours, so grey and alpha become RGBA.
         return pixels[..., [0, 0, 0, 1]] if pixels.shape[-1] == 2 else pixels
     if is_tensor(value):
-        return value.detach().as_subclass(sys.modules["torch"].Tensor)
+        plain = sys.modules["torch"].Tensor
+        is_ready = type(value) is plain and not value.requires_grad
+        return value if is_ready else value.detach().as_subclass(plain)
     return value if is_cupy(value) else np.asarray(value)
 
 
@@ -49,7 +51,8 @@ def _name(dtype: Any) -> str:
 
 def cast(array: Array, dtype: str) -> Array:
     if is_tensor(array):
-        return array.to(getattr(sys.modules["torch"], dtype))
+        wanted = getattr(sys.modules["torch"], dtype)
+        return array if array.dtype == wanted else array.to(wanted)
     return array.astype(dtype, copy=False)
 
 
@@ -76,22 +79,21 @@ class Memory(ABC):
     """Where arrays live: a framework, and a device named as torch names them."""
 
     name: str
+    #: What its allocator raises.
+    out_of_memory: type[Exception] = MemoryError
 
     @abstractmethod
     def empty(self, shape: Any, dtype: DTypeLike) -> Array: ...
 
     @abstractmethod
-    def zeros(self, shape: Any, dtype: DTypeLike) -> Array: ...
-
-    @abstractmethod
     def adopt(self, array: Array) -> Array:
-        """The array in this memory and contiguous, copied only if it has to be.
+        """The array in this memory, contiguous and in native byte order; a copy only if need be.
 
         A copy from the host is complete on return, so any stream may read it.
         """
 
     @abstractmethod
-    def pointer(self, array: Array) -> tuple[int, np.dtype]: ...
+    def address(self, array: Array) -> int: ...
 
     def stream(self) -> int:
         """The handle of the framework's current CUDA stream."""
@@ -106,74 +108,73 @@ class Memory(ABC):
         return contextlib.nullcontext
 
 
+def _native(array: Array) -> Array:
+    if isinstance(array, np.ndarray) and not (array.dtype.isnative and array.flags.aligned):
+        return array.astype(array.dtype.name)
+    return array
+
+
 class NumpyMemory(Memory):
     name = "cpu"
 
     def empty(self, shape: Any, dtype: DTypeLike) -> Array:
         return np.empty(shape, dtype)
 
-    def zeros(self, shape: Any, dtype: DTypeLike) -> Array:
-        return np.zeros(shape, dtype)
-
     def adopt(self, array: Array) -> Array:
-        return np.ascontiguousarray(to_numpy(array))
+        return np.ascontiguousarray(_native(to_numpy(array)))
 
-    def pointer(self, array: Array) -> tuple[int, np.dtype]:
-        return array.ctypes.data, array.dtype
+    def address(self, array: Array) -> int:
+        return array.ctypes.data
 
 
 class TorchMemory(Memory):
     def __init__(self, name: str) -> None:
-        self.torch, self.name = sys.modules["torch"], name
-        self.on_gpu = name.startswith("cuda")
-
-    def _dtype(self, dtype: DTypeLike) -> Any:
-        return getattr(self.torch, _name(np.dtype(dtype)))
+        self.torch = sys.modules["torch"]
+        self.name = name
+        self.device = self.torch.device(name)
+        self.on_gpu = self.device.type == "cuda"
+        self.out_of_memory = self.torch.OutOfMemoryError
 
     def empty(self, shape: Any, dtype: DTypeLike) -> Array:
-        return self.torch.empty(shape, dtype=self._dtype(dtype), device=self.name)
-
-    def zeros(self, shape: Any, dtype: DTypeLike) -> Array:
-        return self.torch.zeros(shape, dtype=self._dtype(dtype), device=self.name)
+        torch_dtype = getattr(self.torch, _name(np.dtype(dtype)))
+        return self.torch.empty(shape, dtype=torch_dtype, device=self.device)
 
     def adopt(self, array: Array) -> Array:
-        return self.torch.as_tensor(array, device=self.name).contiguous()
+        return self.torch.as_tensor(_native(array), device=self.device).contiguous()
 
-    def pointer(self, array: Array) -> tuple[int, np.dtype]:
-        return array.data_ptr(), np.dtype(dtype_name(array))
+    def address(self, array: Array) -> int:
+        return array.data_ptr()
 
     def stream(self) -> int:
-        return self.torch.cuda.current_stream(self.name).cuda_stream if self.on_gpu else 0
+        return self.torch.cuda.current_stream(self.device).cuda_stream if self.on_gpu else 0
 
     def current(self) -> AbstractContextManager:
-        return self.torch.cuda.device(self.name) if self.on_gpu else super().current()
+        return self.torch.cuda.device(self.device) if self.on_gpu else super().current()
 
     def new_stream(self) -> Callable[[], AbstractContextManager]:
         if not self.on_gpu:
             return super().new_stream()
-        return functools.partial(self.torch.cuda.stream, self.torch.cuda.Stream(self.name))
+        return functools.partial(self.torch.cuda.stream, self.torch.cuda.Stream(self.device))
 
 
 class CupyMemory(Memory):
     def __init__(self, index: int) -> None:
         import cupy
 
-        self.cupy, self.index, self.name = cupy, index, f"cuda:{index}"
+        self.cupy = cupy
+        self.index = index
+        self.name = f"cuda:{index}"
 
     def empty(self, shape: Any, dtype: DTypeLike) -> Array:
         with self.current():
             return self.cupy.empty(shape, dtype)
 
-    def zeros(self, shape: Any, dtype: DTypeLike) -> Array:
-        with self.current():
-            return self.cupy.zeros(shape, dtype)
-
     def adopt(self, array: Array) -> Array:
         with self.current():
-            return self.cupy.ascontiguousarray(self.cupy.asarray(array, blocking=True))
+            return self.cupy.ascontiguousarray(self.cupy.asarray(_native(array), blocking=True))
 
-    def pointer(self, array: Array) -> tuple[int, np.dtype]:
-        return array.data.ptr, array.dtype
+    def address(self, array: Array) -> int:
+        return array.data.ptr
 
     def stream(self) -> int:
         return self.cupy.cuda.get_current_stream(self.index).ptr
@@ -190,7 +191,12 @@ class CupyMemory(Memory):
 HOST = NumpyMemory()
 
 
+@functools.cache
+def torch_memory(device: Any) -> Memory:
+    return TorchMemory(str(device))
+
+
 def memory_of(array: Array) -> Memory:
     if is_tensor(array):
-        return TorchMemory(str(array.device))
+        return torch_memory(array.device)
     return CupyMemory(array.device.id) if is_cupy(array) else HOST

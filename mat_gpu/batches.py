@@ -1,121 +1,172 @@
-"""Running a job over a batch, in chunks that fit, on the chosen device."""
+"""Running a job over a batch, in chunks that fit, on the chosen device.
 
+A job is a function of (program, *inputs, *options) that returns its results, all as `Buffer`s of
+one image; see `mat_kernels.program`. It runs once for each size and set of options, so it must be a
+plain function, and not one that is made anew for each call.
+"""
+
+import collections
 import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from mat_gpu.arrays import HOST, Array, memory_of, to_numpy
+from mat_gpu.arrays import HOST, Array, Memory, dtype_name, memory_of, to_numpy
 from mat_gpu.devices import choose_worker
+from mat_gpu.limits import check_size
 from mat_gpu.threads import get_threads, run_threaded
-from mat_kernels.backends.base import Backend
 from mat_kernels.backends.cpu import CpuBackend
-from mat_kernels.backends.cpu_team import TeamBackend
 from mat_kernels.grid import Grid, make_grid, round_up
+from mat_kernels.program import Buffer, Program
 
-#: A CPU thread takes small images together, up to this many cells: few enough to stay in the
-#: cache, and enough that threads seldom wait for the GIL between stages.
-_CPU_CELLS = 300_000
-#: Less work than this is done before a thread has started.
-_FEWEST_THREADED_CELLS = 100_000
+Job = Callable[..., Buffer | Sequence[Buffer]]
+
+#: Work is counted in cells of the contour scores. A CPU thread takes about this much at a time.
+_CPU_CHUNK = 600_000
+#: Less than this is done before a thread has started.
+_MIN_THREADED_WORK = 100_000
 #: Threads that share an image meet after every stage, which pays only from here on.
-_FEWEST_TEAM_CELLS = 600_000
-#: A GPU chunk has one cell for this many bytes of the card: about an eighth of its memory.
-_GPU_BYTES_A_CELL = 800
-_GPU_MOST_CELLS = 1 << 27
-# Launching holds the GIL anyway, and one chunk at a time bounds the memory in use.
-_gpu_lock = threading.Lock()
+_MIN_SHARED_WORK = 300_000
+#: A GPU chunk takes up to this share of the card's memory, and less if that is not free.
+_GPU_SHARE = 1 / 8
+# Threads that launch one at a time take turns with the same working memory.
+_gpu_locks: dict[int, threading.Lock] = collections.defaultdict(threading.Lock)
 
 
-class Output(NamedTuple):
-    """An array of shape (*leading, *axes, height, width), or without `is_map` (*leading, *axes)."""
+@functools.lru_cache(maxsize=512)
+def _compiled(job: Job, options: tuple, grid: Grid, inputs: tuple, gpu: int | None) -> Any:
+    program = Program(grid, on_gpu=gpu is not None)
+    sources = [program.empty(shape, dtype) for shape, dtype in inputs]
+    results = job(program, *sources, *options)
+    external = [*sources, results] if isinstance(results, Buffer) else [*sources, *results]
+    if gpu is None:
+        return CpuBackend(program, external)
+    from mat_kernels.backends.cuda import CudaBackend
 
-    dtype: DTypeLike
-    axes: tuple[int, ...] = ()
-    is_map: bool = True
-
-
-def _flat(array: Array) -> Array:
-    flat = array.reshape(-1)
-    return flat.view(np.uint8) if isinstance(flat, np.ndarray) and flat.dtype == bool else flat
-
-
-def _chunks(count: int, longest: int, threads: int = 1) -> list[slice]:
-    """Even slices, in a number that the threads can share equally."""
-    pieces = min(count, round_up(math.ceil(count / max(longest, 1)), threads))
-    return [slice(k * count // pieces, (k + 1) * count // pieces) for k in range(pieces)]
+    return CudaBackend(program, external, gpu)
 
 
-def _run_on_cpu(run_chunk: Callable[..., None], count: int, cells: int, effort: int) -> None:
-    """Threads take chunks of their own or, if there are too few images, team up on each."""
-    threads = get_threads() if count * cells * effort >= _FEWEST_THREADED_CELLS else 1
-    team = threads // max(count, 1) if cells * effort >= _FEWEST_TEAM_CELLS else 1
+class _Batch:
+    """Arrays that share their leading axes."""
 
-    def run_as_team(chunk: slice) -> None:
-        with ThreadPoolExecutor(team - 1) as pool:
-            run_chunk(functools.partial(TeamBackend, pool=pool, threads=team), chunk)
+    def __init__(self, arrays: Sequence[Array], leading: tuple[int, ...]) -> None:
+        self.arrays = arrays
+        self.axes = len(leading)
+        self.count = math.prod(leading)
 
-    work = run_as_team if team > 1 else functools.partial(run_chunk, CpuBackend)
-    run_threaded(work, _chunks(count, _CPU_CELLS // cells, threads))
+    @functools.cached_property
+    def _by_image(self) -> list[Array]:
+        return [array.reshape(self.count, *array.shape[self.axes :]) for array in self.arrays]
+
+    def part(self, start: int, stop: int) -> Sequence[Array]:
+        if stop - start == self.count:
+            return self.arrays
+        return [array[start:stop] for array in self._by_image]
+
+
+def _run_on_cpu(backend: CpuBackend, inputs: _Batch, results: _Batch, work: int) -> None:
+    """Threads take chunks of their own or, if there are too few images, share each one."""
+    count = inputs.count
+    threads = get_threads() if count * work >= _MIN_THREADED_WORK else 1
+    sharing = max(threads // count, 1) if work >= _MIN_SHARED_WORK else 1
+    chunks = min(count, round_up(math.ceil(count * work / _CPU_CHUNK), threads))
+
+    def run_chunk(k: int) -> None:
+        start = k * count // chunks
+        stop = (k + 1) * count // chunks
+        sources = [HOST.adopt(array) for array in inputs.part(start, stop)]
+        backend.run([*sources, *results.part(start, stop)], stop - start, sharing)
+
+    run_threaded(run_chunk, range(chunks))
+
+
+def _run_on_gpu(backend: Any, memory: Memory, inputs: _Batch, results: _Batch) -> None:
+    """The results are in `memory`, or else in NumPy arrays."""
+    from mat_kernels.backends import cuda, cuda_driver
+
+    stream = memory.stream()
+    stay = memory_of(results.arrays[0]).name == memory.name
+    buffers = backend.external[len(inputs.arrays) :]
+
+    def run_chunk(start: int, stop: int) -> None:
+        images = stop - start
+        sources = [memory.adopt(array) for array in inputs.part(start, stop)]
+        targets = results.part(start, stop)
+        made = targets if stay else [memory.empty((images, b.size), b.dtype) for b in buffers]
+        addresses = [*map(memory.address, sources), *map(memory.address, made)]
+        with _gpu_locks[backend.gpu]:
+            arena = memory.empty(images * backend.arena.nbytes, np.uint8)
+            backend.run(addresses, memory.address(arena), images, stream)
+            del arena  # the allocator keeps it for this stream, whose later work comes after ours
+        if not stay:
+            with cuda_driver.activate(backend.gpu):
+                for array, target in zip(made, targets, strict=True):
+                    cuda_driver.download(memory.address(array), target, stream)
+
+    image_bytes = backend.arena.nbytes + sum(buffer.nbytes for buffer in backend.external)
+    budget = _GPU_SHARE * cuda_driver.list_devices()[backend.gpu].memory
+    longest = min(max(int(budget / image_bytes), 1), cuda.MAX_IMAGES)
+    start = 0
+    while start < inputs.count:
+        stop = min(start + longest, inputs.count)
+        try:
+            run_chunk(start, stop)
+            start = stop
+        except memory.out_of_memory:
+            if stop - start == 1:
+                raise
+            longest = (stop - start) // 2
 
 
 def run_batch(
-    job: Callable[..., None],
+    job: Job,
     inputs: Sequence[Array],
-    outputs: Sequence[Output],
     leading: tuple[int, ...],
     grid: Grid,
     device: Any,
+    options: tuple = (),
     effort: int = 1,
 ) -> list[Array]:
-    """Call `job(backend, *inputs, *outputs)` with flat arrays, for each chunk of the batch.
+    """Run a job on every image of arrays that all start with the `leading` axes.
 
-    `grid` describes one image. The results are of the first input's kind and on its device.
-    `effort` is the job's time for a cell, roughly, in multiples of that of the contour scores.
+    The results have those axes too. They are of the first input's kind, and on its device.
+    `options` must be hashable. `effort` is the job's time for a cell, roughly, in multiples of that
+    of the contour scores.
     """
     home = memory_of(inputs[0])
     memory, gpu = choose_worker(home, device)
-    count = math.prod(leading)
-    inputs = [array.reshape(count, *array.shape[len(leading) :]) for array in inputs]
-    shapes = [(*o.axes, grid.height, grid.width) if o.is_map else o.axes for o in outputs]
+    described = []
+    for array in inputs:
+        shape = tuple(array.shape)
+        if shape[: len(leading)] != leading:
+            raise ValueError(f"an array of shape {shape} is not part of a batch of shape {leading}")
+        described.append((shape[len(leading) :], dtype_name(array)))
+    backend = _compiled(job, options, grid, tuple(described), gpu)
     # Results that do not stay on one GPU collect in NumPy arrays, which CPU tensors can share.
-    store = home if memory.name == home.name != "cpu" else HOST
-    results = [store.empty((count, *s), o.dtype) for s, o in zip(shapes, outputs, strict=True)]
-    cells = max(grid.plane, math.prod(inputs[0].shape[1:]) // 4)
-
-    def run_chunk(backend_for: Callable[[Grid], Backend], chunk: slice) -> None:
-        backend = backend_for(grid._replace(images=chunk.stop - chunk.start))
-        sources = [_flat(memory.adopt(array[chunk])) for array in inputs]
-        targets = [result[chunk] for result in results]
-        if memory.name == store.name:
-            job(backend, *sources, *map(_flat, targets))
-            return
-        made = [memory.empty(t.shape, o.dtype) for t, o in zip(targets, outputs, strict=True)]
-        job(backend, *sources, *map(_flat, made))
-        for target, array in zip(targets, made, strict=True):
-            target[...] = to_numpy(array)
-
-    if gpu is None:
+    store = home if gpu is not None and memory.name == home.name else HOST
+    results = [store.empty(leading + b.shape, b.dtype) for b in backend.external[len(inputs) :]]
+    if math.prod(leading) and gpu is not None:
+        _run_on_gpu(backend, memory, _Batch(inputs, leading), _Batch(results, leading))
+    elif math.prod(leading):
         inputs = [to_numpy(array) for array in inputs]  # here, on the caller's thread and stream
-        _run_on_cpu(run_chunk, count, cells, effort)
-    else:
-        from mat_kernels.backends import cuda
-
-        with _gpu_lock, memory.current(), cuda.activate(gpu) as card_bytes:
-            most_cells = int(min(card_bytes / _GPU_BYTES_A_CELL, _GPU_MOST_CELLS))
-            for chunk in _chunks(count, min(most_cells // cells, cuda.MOST_IMAGES)):
-                run_chunk(functools.partial(cuda.CudaBackend, memory=memory), chunk)
-    return [home.adopt(r).reshape((*leading, *s)) for r, s in zip(results, shapes, strict=True)]
+        work = effort * max(grid.height * grid.stride, backend.external[0].size // 4)
+        _run_on_cpu(backend, _Batch(inputs, leading), _Batch(results, leading), work)
+    return results if store is home else [home.adopt(result) for result in results]
 
 
-def run_on_maps(
-    job: Callable[..., None], maps: Sequence[Array], outputs: Sequence[Output], device: Any
-) -> list[Array]:
+def check_same_shape(maps: Sequence[Array]) -> None:
+    shapes = {tuple(array.shape) for array in maps}
+    if len(shapes) > 1 or len(min(shapes)) < 2:
+        found = " and ".join(map(str, sorted(shapes)))
+        raise ValueError(f"the maps need one shape, (..., H, W), but have {found}")
+
+
+def run_on_maps(job: Job, maps: Sequence[Array], device: Any, *options: Any) -> list[Array]:
     """`run_batch` for inputs that all have the shape (..., height, width)."""
+    check_same_shape(maps)
     *leading, height, width = maps[0].shape
-    return run_batch(job, maps, outputs, tuple(leading), make_grid(1, height, width), device)
+    check_size(height, width)
+    return run_batch(job, maps, tuple(leading), make_grid(height, width), device, options)

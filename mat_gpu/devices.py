@@ -10,9 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
-
-from mat_gpu.arrays import HOST, CupyMemory, Memory, TorchMemory
+from mat_gpu.arrays import HOST, CupyMemory, Memory, TorchMemory, torch_memory
 from mat_gpu.extras import install_line
 
 
@@ -31,17 +29,47 @@ def _how_to_install() -> str:
     return f"run {install_line('cuda13')} (with 12 for 13, if the driver is older)"
 
 
+def _how_to_match_compilers() -> str:
+    """Installing torch can put an older nvJitLink under the NVVM that numba-cuda brought."""
+    from cuda.bindings import nvjitlink
+
+    major, minor = nvjitlink.version()
+    package = "nvidia-nvvm" if major >= 13 else "nvidia-cuda-nvcc-cu12"
+    return (
+        f"nvJitLink {major}.{minor} cannot assemble what NVVM compiles, probably because it is the "
+        f'older of the two; run pip install "{package}=={major}.{minor}.*"'
+    )
+
+
 @functools.cache
 def _probe() -> tuple[list[str], int]:
+    """A line for each GPU, once a kernel has compiled for it; and the process that found them."""
     if importlib.util.find_spec("numba_cuda") is None:
         raise DeviceError(f"numba-cuda is not installed; {_how_to_install()}")
     try:
-        from mat_kernels.backends import cuda
+        from mat_kernels.backends.cuda_driver import list_devices
 
-        return cuda.describe_devices(), os.getpid()
-    except Exception as error:  # the driver, its bindings and Numba each raise their own kinds
-        cause = " ".join(str(error).split())
-        raise DeviceError(f"no usable NVIDIA GPU was found: {cause}") from error
+        gpus = list_devices()
+    except Exception as error:  # the driver and its bindings each raise their own kinds
+        raise DeviceError(f"no usable NVIDIA GPU was found: {_one_line(error)}") from error
+    if not gpus:
+        raise DeviceError("no usable NVIDIA GPU was found: the driver lists none")
+    from mat_kernels.backends.cuda_compiler import AssemblyError, probe_toolchain
+
+    try:
+        for gpu in gpus:
+            probe_toolchain(gpu.capability)
+    except AssemblyError as error:
+        raise DeviceError(f"{_how_to_match_compilers()} ({_one_line(error)})") from error
+    except Exception as error:
+        message = f"no kernel compiles for {gpu.name}: {_one_line(error)}; {_how_to_install()}"
+        raise DeviceError(message) from error
+    lines = ["{}, compute capability {}.{}".format(gpu.name, *gpu.capability) for gpu in gpus]
+    return lines, os.getpid()
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
 
 
 def list_gpus() -> list[str]:
@@ -98,15 +126,15 @@ def choose_worker(home: Memory, device: Any) -> Worker:
     gpus = list_gpus()
     if name == "cuda" and home.name.startswith("cuda"):
         name = home.name
-    index = int(name[5:]) if name != "cuda" else _current_gpu(home)
+    index = int(name[5:]) if name != "cuda" else _current_gpu()
     if index >= len(gpus):
         raise DeviceError(f"there is no cuda:{index}; {len(gpus)} GPU(s) are visible")
-    if numba.config.ENABLE_CUDASIM:
-        return Worker(HOST, index)
+    if name == home.name:
+        return Worker(home, index)
     if isinstance(home, TorchMemory):
         if not home.torch.cuda.is_available():
             raise DeviceError("this build of torch cannot use CUDA; install one that can")
-        return Worker(TorchMemory(f"cuda:{index}"), index)
+        return Worker(torch_memory(f"cuda:{index}"), index)
     try:
         return Worker(CupyMemory(index), index)
     except ImportError as error:
@@ -114,7 +142,9 @@ def choose_worker(home: Memory, device: Any) -> Worker:
         raise DeviceError(message) from error
 
 
-def _current_gpu(home: Memory) -> int:
-    if isinstance(home, TorchMemory) and home.torch.cuda.is_available():
-        return home.torch.cuda.current_device()
-    return 0
+def _current_gpu() -> int:
+    """The one that this thread chose through torch or CuPy, if either is in use."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.cuda.is_initialized():
+        return torch.cuda.current_device()
+    return sys.modules["cupy"].cuda.Device().id if "cupy" in sys.modules else 0

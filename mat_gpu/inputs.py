@@ -13,6 +13,7 @@ from mat_kernels.edges.grey import PhotoLayout
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 #: Resampling overshoots [0, 1] a little; normalising or a range of 0..255 goes far beyond it.
 _FLOAT_SLACK = 0.25
+_WHITES = {"uint8": 255, "uint16": 65535}
 
 
 def _image_array(value: Any, what: str) -> Array:
@@ -65,8 +66,8 @@ def _guess_channel_axis(array: Array) -> int | None:
 def _with_known_range(array: Array) -> tuple[Array, float]:
     """The array in a dtype that the kernels read, and the value of white."""
     name = dtype_name(array)
-    if name in ("uint8", "uint16"):
-        return cast(array, name), np.iinfo(name).max
+    if name in _WHITES:
+        return cast(array, name), _WHITES[name]
     if name == "bool":
         return cast(array, "uint8"), 1
     if "float" not in name:
@@ -87,6 +88,17 @@ def _with_known_range(array: Array) -> tuple[Array, float]:
     return array, 1
 
 
+def _as_stored(array: Array, axis: int) -> tuple[Array, bool]:
+    """The array with its colours last or else at axis -3, whichever spares a copy; and which."""
+    if axis == -1:
+        return array, True
+    if not is_tensor(array):
+        return np.moveaxis(array, axis, -3), False
+    if array.stride(axis) == 1 and array.shape[axis] > 1:  # torch's channels-last format
+        return array.movedim(axis, -1), True
+    return (array if axis == -3 else array.movedim(axis, -3)), False
+
+
 def check_photos(value: Any, channel_axis: ChannelAxis) -> Photos:
     array = _image_array(value, "an image")
     axis = _guess_channel_axis(array) if channel_axis == "auto" else channel_axis
@@ -97,14 +109,10 @@ def check_photos(value: Any, channel_axis: ChannelAxis) -> Photos:
     channels = array.shape[axis]
     if not 1 <= channels <= 4:
         raise ValueError(f"axis {axis} has {channels} channels; grey, RGB and RGBA have 1, 3 and 4")
-    if axis % array.ndim == array.ndim - 1:
-        height, width = array.shape[-3:-1]
-        steps = channels, 1
-    else:
-        array = array.movedim(axis, -3) if is_tensor(array) else np.moveaxis(array, axis, -3)
-        height, width = array.shape[-2:]
-        steps = 1, height * width
+    array, colours_last = _as_stored(array, axis % array.ndim - array.ndim)
+    height, width = array.shape[-3:-1] if colours_last else array.shape[-2:]
+    pixel_step, channel_step = (channels, 1) if colours_last else (1, height * width)
     check_size(height, width)
     array, white = _with_known_range(array)
-    layout = PhotoLayout(height, width, channels, *steps, np.float32(white))
+    layout = PhotoLayout(height, width, channels, pixel_step, channel_step, np.float32(white))
     return Photos(array, tuple(array.shape[:-3]), layout)

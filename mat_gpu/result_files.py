@@ -53,7 +53,11 @@ def load_scores(path: PathLike) -> ContourScores:
     """Read the `ContourScores` that `save_scores` or `mat-gpu score` wrote."""
     with _open(path) as archive:
         settings = Settings(**json.loads(archive["settings"].item()))
-        return ContourScores(**{name: archive[name] for name in MAPS}, settings=settings)
+        maps = {name: archive[name] for name in MAPS}
+    try:
+        return ContourScores(**maps, settings=settings)
+    except ValueError as error:
+        raise ValueError(f"{path} is not a whole mat_gpu result: {error}") from None
 
 
 def load_notes(path: PathLike) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 
 from mat_gpu import controls
 from mat_gpu.channel_names import COLOURS, SCORED_CHANNELS
-from mat_gpu.drawing.grey import grey_images
+from mat_gpu.drawing.batcher import grey_images
 from mat_gpu.drawing.photo import line_drawing
 from mat_gpu.medial.scores import ContourScores, contour_scores
 from mat_gpu.settings import Settings
@@ -21,10 +22,20 @@ def on_host(work: Callable[..., np.ndarray], *maps: torch.Tensor) -> torch.Tenso
     return torch.from_numpy(np.stack(results)).to(maps[0].device) if results else maps[0].float()
 
 
-class Scenes:
-    """Made of (N, C, H, W) photos, (N, H, W) ink, or scores. It computes only what is asked for."""
+def _colour_plane(photos: Any, colour: int) -> Any:
+    if isinstance(photos, list):
+        return [_colour_plane(photo, colour) for photo in photos]
+    return photos.narrow(-3, colour if photos.shape[-3] >= 3 else 0, 1)
 
-    def __init__(self, images: torch.Tensor | ContourScores, settings: Settings) -> None:
+
+class Scenes:
+    """It computes only what is asked for.
+
+    `images` are (N, C, H, W) photos, a list of (C, H, W) photos that the settings bring to one
+    size, (N, H, W) ink, or scores.
+    """
+
+    def __init__(self, images: Any, settings: Settings) -> None:
         self.images, self.settings = images, settings
 
     @functools.cached_property
@@ -32,7 +43,7 @@ class Scenes:
         if isinstance(self.images, ContourScores):
             return self.images
         ink = self.images
-        if ink.ndim == 4:
+        if isinstance(ink, list) or ink.ndim == 4:
             ink = line_drawing(ink, settings=self.settings, channel_axis=-3)
         return contour_scores(ink, settings=self.settings)
 
@@ -51,7 +62,7 @@ class Scenes:
         """Values in [0, 1] as a channel, which keeps all the ink visible."""
         return self.ink * (float(FLOOR) + float(1 - FLOOR) * values.clamp(0, 1))
 
-    def _grey(self, photos: torch.Tensor) -> torch.Tensor:
+    def _grey(self, photos: Any) -> torch.Tensor:
         return grey_images(photos, self.settings.replace(raise_contrast=False), channel_axis=-3)
 
     def _channel(self, name: str) -> torch.Tensor:
@@ -61,9 +72,7 @@ class Scenes:
             return on_host(controls.shuffled, self.ink, self._channel("separation"))
         if name == "curvature":
             return self.on_ink(on_host(controls.curvature, self.ink))
-        photos: torch.Tensor = self.images
         if name in COLOURS:
-            k = COLOURS.index(name) if photos.shape[1] >= 3 else 0
-            return self._grey(photos[:, k : k + 1]).clamp(0, 1)
-        grey = self._grey(photos)
+            return self._grey(_colour_plane(self.images, COLOURS.index(name))).clamp(0, 1)
+        grey = self._grey(self.images)
         return self.on_ink(grey if name == "intensity" else on_host(controls.gradient, grey))

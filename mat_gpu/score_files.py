@@ -1,7 +1,6 @@
 """Scoring many image files into a folder of results."""
 
 import dataclasses
-import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -10,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mat_gpu.arrays import HOST
 from mat_gpu.drawing.ink import read_drawing
-from mat_gpu.drawing.photo import line_drawing
 from mat_gpu.drawing_files import Inputs
 from mat_gpu.file_search import FIGURE_SUFFIX
 from mat_gpu.image_files import cause_of, read_image
-from mat_gpu.medial.scores import ContourScores, contour_scores
+from mat_gpu.medial.scores import ContourScores
+from mat_gpu.mixed_batches import score_mixed
 from mat_gpu.plotting import DPI, plot, used_part
 from mat_gpu.result_files import load_notes, save_scores
 from mat_gpu.settings import Settings
@@ -82,9 +82,7 @@ class ScoreJob:
             except (MemoryError, OSError, ValueError) as error:
                 done(Outcome(image, cause_of(error)))
             if image is images[-1] or sum(array.size for _, array in waiting) > _GPU_PIXELS:
-                waiting.sort(key=lambda item: item[1].shape)
-                for _, alike in itertools.groupby(waiting, lambda item: item[1].shape):
-                    self._score(dict(alike), done)
+                self._score(waiting, done)
                 waiting.clear()
 
     def _read(self, image: Path) -> np.ndarray:
@@ -96,25 +94,27 @@ class ScoreJob:
         self.settings.resizing(*photo.shape[:2])  # a size over the limit fails this file alone
         return np.atleast_3d(photo)
 
-    def _score(self, arrays: dict[Path, np.ndarray], done: Callable[[Outcome], None]) -> None:
+    def _score(self, read: list[tuple[Path, np.ndarray]], done: Callable[[Outcome], None]) -> None:
+        unscored = dict(enumerate(read))
         try:
-            ink = np.stack(list(arrays.values()))
-            if ink.ndim == 4:  # photos have channels, so they are never stacked with drawings
-                ink = line_drawing(ink, settings=self.settings, channel_axis=-1, device=self.device)
-            batch = contour_scores(ink, settings=self.settings, device=self.device)
+            arrays = [array for _, array in read]
+            for places, batch in score_mixed(arrays, self.settings, self.device, HOST):
+                for k, place in enumerate(places):
+                    image, array = unscored[place]
+                    done(self._save(image, batch[k], array if array.ndim == 3 else None))
+                    del unscored[place]
         except MemoryError as error:
-            for image in arrays:
+            for image, _ in unscored.values():
                 done(Outcome(image, cause_of(error)))
-            return
-        for k, (image, array) in enumerate(arrays.items()):
-            try:
-                self._write(image, batch[k], array if array.ndim == 3 else None)
-            except OSError as error:
-                if ends_the_run(error):
-                    raise
-                done(Outcome(image, "its name is too long to take a suffix"))
-            else:
-                done(Outcome(image, blank=not batch.ink[k].any()))
+
+    def _save(self, image: Path, scores: ContourScores, photo: np.ndarray | None) -> Outcome:
+        try:
+            self._write(image, scores, photo)
+        except OSError as error:
+            if ends_the_run(error):
+                raise
+            return Outcome(image, "its name is too long to take a suffix")
+        return Outcome(image, blank=not scores.ink.any())
 
     def _write(self, image: Path, scores: ContourScores, photo: np.ndarray | None) -> None:
         height, width = scores.ink.shape

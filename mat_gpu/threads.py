@@ -2,6 +2,7 @@
 
 import collections
 import multiprocessing
+import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +12,8 @@ import numba
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_chosen: int | None = None
+#: What `set_threads` was last given, and in which process.
+_chosen: tuple[int | None, int] = (None, 0)
 _this_thread = threading.local()
 
 
@@ -20,19 +22,21 @@ def set_threads(count: int | None) -> None:
     global _chosen
     if count is not None and (not isinstance(count, int) or count < 1):
         raise ValueError(f"the number of threads must be 1 or more, or None, not {count!r}")
-    _chosen = count
+    _chosen = (count, os.getpid())
 
 
 def get_threads() -> int:
     """The number of CPU threads that a call may use.
 
-    By default it is every available core, or NUMBA_NUM_THREADS; inside a worker process, 1.
+    By default it is every available core, or NUMBA_NUM_THREADS. Inside a worker process it is 1,
+    unless that process itself has called `set_threads`.
     """
     if getattr(_this_thread, "in_pool", False):
         return 1  # its siblings have the other cores
-    if _chosen is not None:
-        return _chosen
-    return 1 if multiprocessing.parent_process() else numba.config.NUMBA_NUM_THREADS
+    count, chooser = _chosen
+    if multiprocessing.parent_process():  # a forked worker must not take all its parent's threads
+        return count if count and chooser == os.getpid() else 1
+    return count or numba.config.NUMBA_NUM_THREADS
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:
@@ -60,7 +64,7 @@ def map_ahead(
 
 def run_threaded(work: Callable[[Item], None], items: Sequence[Item]) -> None:
     """No thread outlives the call, so a later `fork` is safe."""
-    threads = min(get_threads(), len(items))
+    threads = min(get_threads(), len(items)) if len(items) > 1 else 1
     if threads <= 1:
         for item in items:
             work(item)

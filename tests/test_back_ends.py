@@ -1,18 +1,18 @@
-"""The checks that stand in for a GPU."""
+"""The CPU back end: its vector code stays inside its arrays, on any processor."""
 
-import importlib.util
-import json
 import platform
+import signal
 import sys
 
 import numpy as np
 import pytest
 
+from mat_kernels.compiler.stage import stage
+from mat_kernels.grid import make_grid
+from mat_kernels.program import Program, buffers_in, lay_out
 from tests import workload
 
-needs_numba_cuda = pytest.mark.skipif(
-    importlib.util.find_spec("numba_cuda") is None, reason="numba-cuda is not installed"
-)
+uses_mprotect = pytest.mark.skipif(sys.platform == "win32", reason="uses mprotect")
 
 
 @pytest.fixture(scope="module")
@@ -22,15 +22,18 @@ def expected():
     return results
 
 
-def test_shuffled_order_with_bounds_checks_gives_the_same(python, tmp_path, expected):
-    python("-m", "tests.checks.shuffled", tmp_path / "out.npz", 0, NUMBA_BOUNDSCHECK="1")
-    workload.assert_same(np.load(tmp_path / "out.npz"), expected, tolerance=1e-6)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="uses mprotect")
+@uses_mprotect
 @pytest.mark.parametrize("side", ["before", "after"])
-def test_vector_code_stays_inside_its_arrays(python, side, expected):
-    assert python("-m", "tests.checks.guard_pages", side) == "done\n"
+def test_vector_code_stays_inside_its_arrays_and_ignores_junk(python, tmp_path, side, expected):
+    runs = python("-m", "tests.checks.guard_pages", side, tmp_path / "out.npz")
+    assert int(runs) > 1000
+    workload.assert_same(np.load(tmp_path / "out.npz"), expected)
+
+
+@uses_mprotect
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_the_guard_pages_catch_one_byte_too_many(start, side):
+    assert start("-m", "tests.checks.guard_pages", side).wait() == -signal.SIGSEGV
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
@@ -40,51 +43,23 @@ def test_a_processor_without_wide_vectors_gives_the_same(python, tmp_path, expec
     workload.assert_same(np.load(tmp_path / "out.npz"), expected, tolerance=1e-5)
 
 
-@needs_numba_cuda
-@pytest.mark.cuda_sim
-def test_simulated_cuda_gives_the_same(python, tmp_path, expected):
-    python("-m", "tests.checks.simulate", tmp_path / "out.npz", NUMBA_ENABLE_CUDASIM="1")
-    workload.assert_same(np.load(tmp_path / "out.npz"), expected, tolerance=1e-5)
-
-
-@needs_numba_cuda
-@pytest.mark.cuda_compile
-class TestCompiledForCuda:
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def report(python, tmp_path_factory):
-        cache = str(tmp_path_factory.mktemp("cache"))
-        return json.loads(python("-m", "tests.checks.compile_cuda", NUMBA_CACHE_DIR=cache))
-
-    def test_no_kernel_uses_float64(self, report):
-        assert len(report["kernels"]) > 60
-        assert [kernel["name"] for kernel in report["kernels"] if kernel["float64"]] == []
-
-    def test_no_kernel_divides_64_bit_integers(self, report):
-        assert [kernel["name"] for kernel in report["kernels"] if kernel["division64"]] == []
-
-    @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
-    def test_no_kernel_spills(self, report, architecture):
-        assert [k["name"] for k in report["kernels"] if k[architecture]["stack"]] == []
-
-    def test_lists_are_filled_atomically(self, report):
-        shared = [k for k in report["kernels"] if k["name"].startswith(("collect", "converge"))]
-        assert shared and all(kernel["atomic"] for kernel in shared)
-
-    def test_threads_never_share_a_stage_with_atomics(self, report):
-        """The CPU finds them by name, and the machine code is the witness."""
-        stages = {k["name"]: k for k in report["kernels"] if k["stays_on_one_thread"] is not None}
-        assert any(kernel["atomic"] for kernel in stages.values())
-        assert [n for n, k in stages.items() if k["atomic"] != k["stays_on_one_thread"]] == []
-
-    def test_what_decides_the_skeleton_rounds_as_on_the_cpu(self, report):
-        endings = ("flux", "spur", "exceed", "crest", "rank_rim")
-        deciding = [k for k in report["kernels"] if k["name"].endswith(endings)]
-        assert len(deciding) == 6
-        assert [kernel["name"] for kernel in deciding if kernel["inexact"]] == []
-
-    def test_launches_do_not_grow_with_the_batch(self, report):
-        assert 0 < report["one"]["launches"] == report["many"]["launches"]
-
-    def test_working_memory_is_at_most_64_bytes_a_pixel(self, report):
-        assert 0 < report["many"]["bytes_a_pixel"] <= 64
+@pytest.mark.parametrize("seed", range(20))
+def test_buffers_share_bytes_only_if_never_needed_together(seed):
+    random, program = np.random.default_rng(seed), Program(make_grid(1, 1), on_gpu=False)
+    makers = [program.zeros] * 3 + [program.empty] * 17
+    buffers = [make(int(random.integers(1, 2000)), np.uint8) for make in makers]
+    for turn in range(20):
+        used = [buffers[k % 20] for k in turn + 3 + random.integers(0, 4, 2)]
+        program.for_each_pixel(stage, *used)
+    arena = lay_out(program.launches, [])
+    for turn in range(20):
+        earlier = {*buffers_in(tuple(program.launches[: turn + 1])), *buffers[:3]}
+        needed = earlier & {*buffers_in(tuple(program.launches[turn:]))}
+        owners = np.zeros(arena.nbytes, int)
+        for buffer in needed:
+            owners[arena.offsets[buffer] :][: buffer.nbytes] += 1
+            assert (
+                not buffer.cleared or arena.offsets[buffer] + buffer.nbytes <= arena.cleared_bytes
+            )
+        assert owners.max() == 1 and owners.sum() == sum(buffer.nbytes for buffer in needed)
+    assert arena.nbytes < sum(buffer.nbytes for buffer in arena.offsets)

@@ -12,8 +12,7 @@ import skimage.data
 import mat_gpu as mg
 from mat_gpu import batches
 from mat_gpu.devices import list_gpus
-from mat_kernels.backends import cpu_team
-from mat_kernels.compiler import atomics
+from mat_kernels.backends import cpu
 from tests import shapes, workload
 
 
@@ -56,14 +55,16 @@ def test_threads_that_share_an_image_give_the_same(monkeypatch, threads, size):
 
     mg.set_threads(1)
     alone = results()
-    monkeypatch.setattr(batches, "_FEWEST_THREADED_CELLS", 0)
-    monkeypatch.setattr(batches, "_FEWEST_TEAM_CELLS", 0)
-    monkeypatch.setattr(cpu_team, "SHORTEST_PIECE", 1e-12)
-    monkeypatch.setattr(cpu_team, "_pace", {})
+    monkeypatch.setattr(batches, "_MIN_THREADED_WORK", 0)
+    monkeypatch.setattr(batches, "_MIN_SHARED_WORK", 0)
+    shared_runs, run_shared = [], cpu.CpuBackend._run_shared
+    monkeypatch.setattr(
+        cpu.CpuBackend, "_run_shared", lambda *args: shared_runs.append(run_shared(*args))
+    )
     mg.set_threads(threads)
     for shared, expected in zip(results(), alone, strict=True):
         workload.assert_same(shared, expected)
-    assert len(cpu_team._pace) > 40
+    assert len(shared_runs) > 30
 
 
 def test_a_large_image_gives_the_same_on_any_number_of_threads():
@@ -86,21 +87,21 @@ atexit.register(lambda: print((mg.distance_transform(ink) == expected).all()))
     assert python("-c", code) == "True\n"
 
 
-def test_an_interrupted_team_leaves_no_thread_behind(monkeypatch):
-    def interrupt(*args):
+def test_an_interrupted_call_leaves_no_thread_behind(monkeypatch):
+    run_pieces = cpu._run_pieces
+
+    def interrupt(pieces, words, counters, held):
+        if threading.current_thread() is not threading.main_thread():
+            return run_pieces(pieces, words, counters, held)
+        counters[0] += 1  # it took a piece, for which the others wait
         raise KeyboardInterrupt
 
     mg.set_threads(16)
-    monkeypatch.setattr(cpu_team, "_pace", {})
-    monkeypatch.setattr(cpu_team.TeamBackend, "_sweep_part", interrupt)
+    monkeypatch.setattr(cpu, "_run_pieces", interrupt)
     before = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
         mg.distance_transform(np.eye(1000, dtype=bool))
     assert set(threading.enumerate()) <= before
-
-
-def test_atomics_are_noticed_when_named_through_their_module():
-    assert cpu_team.uses_atomics(lambda counts: atomics.atomic_add(counts, 0, 1))
 
 
 def test_strided_and_read_only_inputs_are_left_alone():
@@ -159,13 +160,20 @@ def score_in_worker(ink):
     return mg.get_threads(), mg.contour_scores(ink)
 
 
+def choose_threads(count):
+    mg.set_threads(count)
+    return mg.get_threads()
+
+
 @pytest.mark.parametrize(
     "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
 )
 def test_workers_after_threads_ran_in_the_parent(method):
     ink = np.stack([shapes.scribble(seed, 256, 256) for seed in range(4)])
+    mg.set_threads(3)
     expected = mg.contour_scores(ink)
     with multiprocessing.get_context(method).Pool(2) as pool:
         for threads, scores in pool.map_async(score_in_worker, [ink, ink]).get(timeout=200):
             assert threads == 1 and (scores.mirror == expected.mirror).all()
+        assert pool.apply(choose_threads, [2]) == 2
     assert pickle.loads(pickle.dumps(expected)).settings == expected.settings

@@ -5,12 +5,10 @@ import pytest
 from hypothesis import given, settings
 
 import mat_gpu as mg
-from mat_kernels.backends.cpu import CpuBackend
-from mat_kernels.compiler.lanes import WIDTH
-from mat_kernels.grid import make_grid
-from mat_kernels.masks import load_mask
+from mat_gpu.batches import run_on_maps
+from mat_kernels.masks import load_mask, store_mask
 from mat_kernels.medial.distance import nearest_ink
-from mat_kernels.medial.flux import UNIT, may_exceed
+from mat_kernels.medial.flux import screen_flux
 from tests import shapes, slow
 from tests.strategies import masks
 
@@ -69,16 +67,17 @@ def test_flux_equals_the_plain_sum_far_from_ink(shape):
     np.testing.assert_allclose(mg.average_outward_flux(ink), slow.flux(ink), rtol=0, atol=1e-4)
 
 
+def screen(program, ink, threshold):
+    nearest = nearest_ink(program, load_mask(program, ink))
+    return store_mask(program, screen_flux(program, nearest, threshold))
+
+
 @pytest.mark.parametrize("density", [1e-4, 1e-3, 0.01, 0.05, 0.15, 0.3, 0.6, "curves"])
 def test_the_screen_lets_every_pixel_above_the_threshold_through(density):
     ink = shapes.scribble(1, 700, 700, strokes=90)
     if density != "curves":
         ink = np.random.default_rng(0).random(ink.shape) < density
-    flux, backend = mg.average_outward_flux(ink), CpuBackend(make_grid(1, *ink.shape))
-    nearest = nearest_ink(backend, load_mask(backend, ink.ravel().view(np.uint8)))
+    flux = mg.average_outward_flux(ink)
     for threshold in np.arange(0.05, 0.7, 0.025):
-        cells, counts = backend.collect(may_exceed, nearest, int(threshold * UNIT), run=WIDTH)
-        missed = (flux > threshold) & ~ink
-        rows, columns = np.divmod(cells[: counts[0]], backend.grid.stride)
-        missed[rows - backend.grid.margin, columns - backend.grid.margin] = False
-        assert not missed.any(), threshold
+        [passed] = run_on_maps(screen, [ink], "cpu", threshold)
+        assert not ((flux > threshold) & ~ink & ~passed).any(), threshold

@@ -72,8 +72,8 @@ def test_large_images(density):
 def test_any_run_chunk_and_position_gives_identical_scores(to_gpu, monkeypatch):
     ink = mg.line_drawing(sample_photos())
     alone = to_numpy(mg.contour_scores(to_gpu(ink)).mirror)
-    for most_cells in (1 << 27, 500_000):
-        monkeypatch.setattr(batches, "_GPU_MOST_CELLS", most_cells)
+    for share in (1 / 8, 1 / 2000):
+        monkeypatch.setattr(batches, "_GPU_SHARE", share)
         batch = mg.contour_scores(to_gpu(np.tile(ink, (60, 1, 1, 1)))).mirror
         assert (to_numpy(batch) == alone).all()
 
@@ -103,6 +103,14 @@ def test_a_cupy_side_stream():
     with cupy.cuda.Stream(non_blocking=True):
         skeleton = mg.medial_axis(cupy.asarray(ink)).skeleton.get()
     np.testing.assert_array_equal(skeleton, mg.medial_axis(ink).skeleton)
+
+
+def test_numpy_arrays_go_to_the_current_gpu_and_come_back_through_pinned_pages():
+    cupy = pytest.importorskip("cupy")
+    ink = np.tile(mg.line_drawing(sample_photos()), (40, 1, 1))
+    with cupy.cuda.Device(len(list_gpus()) - 1):
+        distance = mg.distance_transform(ink, device="cuda")
+    np.testing.assert_array_equal(distance, mg.distance_transform(ink))
 
 
 def count_scored(device):

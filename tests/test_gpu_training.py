@@ -75,6 +75,9 @@ def test_the_transform_under_autocast_and_compiled():
         assert torch.equal(
             torch.compile(ContourChannels(), fullgraph=True)(photos.cuda()), channels
         )
+    graphed = torch.compile(ContourChannels(), mode="reduce-overhead")
+    for _ in range(3):  # warming up, recording and replaying
+        assert torch.equal(graphed(photos.cuda()), channels)
     assert torch.equal(Crop(50)(channels), channels[..., 25:75, 25:75])
 
 

@@ -5,33 +5,61 @@ from scipy import ndimage
 from skimage import morphology
 
 import mat_gpu as mg
-from mat_kernels import neighbours
-from mat_kernels.backends.cpu import CpuBackend
-from mat_kernels.grid import make_grid
+from mat_gpu.batches import run_on_maps
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.stage import stage
 from mat_kernels.masks import load_mask, store_mask
+from mat_kernels.neighbours import count_neighbours, is_simple, ring_of
 from mat_kernels.thinning import thin
 from tests import shapes, slow
 from tests.strategies import masks
 
 
-def test_all_256_neighbourhoods():
-    for code in range(256):
-        patch = np.ones((3, 3), bool)
-        for k, (dy, dx) in enumerate(neighbours.STEPS):
-            patch[1 + dy, 1 + dx] = code >> k & 1
-        assert neighbours.neighbourhood(patch.ravel(), 4, 3) == code
-        assert neighbours.is_simple(code) == slow.is_simple(patch)
-        assert neighbours.is_end(code) == (patch.sum() <= 2)
-        assert neighbours.is_junction(code) == (patch.sum() >= 4)
+@stage(lanes=WIDTH)
+def classify(w, grid, mask, simple, two, three):
+    ring = ring_of(mask, w, grid)
+    simple[w] = is_simple(ring)
+    two[w], three[w] = count_neighbours(ring)
+
+
+def classes(program, ink):
+    found = [program.mask() for _ in range(3)]
+    program.for_each_word(classify, load_mask(program, ink), *found)
+    return [store_mask(program, mask) for mask in found]
+
+
+def test_all_256_neighbourhoods_at_every_place_in_a_word():
+    patches = [np.insert(code >> np.arange(8) & 1, 4, 1).reshape(3, 3) == 1 for code in range(256)]
+    for shift in range(32):
+        ink = np.pad(np.hstack(patches), [(0, 0), (shift, 31 - shift)])
+        simple, two, three = (m[1, shift + 1 :: 3] for m in run_on_maps(classes, [ink], "cpu"))
+        assert simple[:256].tolist() == [slow.is_simple(patch) for patch in patches]
+        assert two[:256].tolist() == [patch.sum() >= 3 for patch in patches]
+        assert three[:256].tolist() == [patch.sum() >= 4 for patch in patches]
+
+
+def guo_hall(program, ink):
+    mask = load_mask(program, ink)
+    thin(program, mask)
+    return store_mask(program, mask)
 
 
 @given(masks())
 def test_guo_hall_thinning_equals_scikit_image(ink):
-    backend, out = CpuBackend(make_grid(1, *ink.shape)), np.empty(ink.size, np.uint8)
-    mask = load_mask(backend, ink.ravel().view(np.uint8))
-    thin(backend, mask)
-    store_mask(backend, mask, out)
-    np.testing.assert_array_equal(out.reshape(ink.shape), morphology.thin(ink))
+    np.testing.assert_array_equal(run_on_maps(guo_hall, [ink], "cpu")[0], morphology.thin(ink))
+
+
+def test_thinning_blobs_that_span_many_words_equals_scikit_image():
+    ink = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(130, 1100)), 9) > 0
+    np.testing.assert_array_equal(run_on_maps(guo_hall, [ink], "cpu")[0], morphology.thin(ink))
+
+
+def test_a_worklist_too_long_for_one_list_gives_the_same():
+    ink = np.zeros((2200, 2100), bool)
+    ink[-90:-5, 40:160] = ink[3:88, -130:-10] = True
+    [thinned] = run_on_maps(guo_hall, [ink], "cpu")
+    np.testing.assert_array_equal(thinned[-100:, :170], morphology.thin(ink[-100:, :170]))
+    np.testing.assert_array_equal(thinned[:100, -140:], morphology.thin(ink[:100, -140:]))
 
 
 @given(masks(40))

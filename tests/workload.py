@@ -5,7 +5,7 @@ import skimage.data
 
 import mat_gpu as mg
 from mat_gpu.arrays import memory_of, to_numpy
-from mat_gpu.drawing.grey import grey_images
+from mat_gpu.drawing.batcher import grey_images
 from mat_gpu.medial.scores import MAPS
 from mat_gpu.store import sparse
 from tests import shapes
@@ -64,7 +64,18 @@ def photo_results(photos, device=None):
     return {
         "drawing": mg.line_drawing(photos, min_pixels=3, **options),
         "lines": mg.line_drawing(
-            photos[1] / 255, feature="dark_lines", size=12, min_pixels=3, **options
+            memory_of(photos).adopt(to_numpy(photos[1]) / 255),
+            feature="dark_lines",
+            size=12,
+            min_pixels=3,
+            **options,
+        ),
+        "mixed": mg.line_drawing(
+            [photos[0], photos[1, 2:, :11], photos[0, :9, :, :1]],
+            size=14,
+            aspect="crop",
+            min_pixels=3,
+            **options,
         ),
         "grey": grey_images(photos[0], mg.Settings(size=6), **options),
         "responses": mg.logical_linear(photos[0, :5, :7], border="zero", **options),

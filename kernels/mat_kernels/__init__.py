@@ -1,3 +1,1 @@
-"""Arithmetic on arrays, written once and launched on the CPU or on CUDA."""
-
-from mat_kernels.compiler import notice  # noqa: F401 (it listens from here on)
+"""Arithmetic on arrays, written once and launched on the CPU or on CUDA. See docs/kernels.md."""

@@ -5,143 +5,147 @@ Once chains are contiguous, a window along one is a plain range of slots. Where 
 chain lands depends on the order of execution; what it holds does not.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mat_kernels.backends.base import Array, Backend, Points
 from mat_kernels.compiler.atomics import atomic_add, atomic_max
-from mat_kernels.compiler.bits import lowest_bit
+from mat_kernels.compiler.bits import count_bits, is_set, lowest_bit
 from mat_kernels.compiler.lanes import WIDTH
-from mat_kernels.compiler.ops import to_float, to_int, where
-from mat_kernels.compiler.stage import Buffer, Index, Value, stage
+from mat_kernels.compiler.ops import to_int, where
+from mat_kernels.compiler.stage import Index, Pointer, stage
 from mat_kernels.grid import Grid
-from mat_kernels.neighbours import is_end, is_junction, neighbourhood, offset, step
+from mat_kernels.neighbours import LEFT, RIGHT, count_neighbours, ring_of, window, window_step
+from mat_kernels.program import Buffer, Program
 
 #: Counts of points before and after a slot stop here.
 LONGEST_WINDOW = 32767
-_EARLIER_NEIGHBOURS = 0b00011110
 
 
 class Chains(NamedTuple):
-    """The chains of every image of a grid."""
+    """Buffers in a job, and pointers in a stage."""
 
-    #: (counts, start, capacity): image k uses `counts[k]` slots from `start + k * capacity` on.
-    span: tuple[Array, int, int]
-    #: By cell: its slot (0 off the mask), and whether it is on the mask and no junction.
-    slots: Array
-    plain: Array
-    junctions: Points
-    #: By slot: its cell, its position relative to the chain's first point, and how many points
-    #: of the chain come before and after it.
-    cells: Array
-    y: Array
-    x: Array
-    before: Array
-    after: Array
+    #: `count[0]` slots are in use, from `start` on.
+    count: Any
+    start: int
+    #: By cell of the mask: its slot.
+    slots: Any
+    #: By slot: its cell, and how many points of the chain come before and after it.
+    cells: Any
+    before: Any
+    after: Any
 
 
-@stage
-def split_at_junctions(i: Index, grid: Grid, mask: Buffer, plain: Buffer) -> Value:
-    """Fill `plain`, and tell whether this is a junction."""
-    junction = is_junction(neighbourhood(mask, i, grid.stride))
-    plain[i] = where(junction, 0, mask[i])
-    return junction & (mask[i] != 0)
-
-
-@stage
-def link_up(i: Index, grid: Grid, mask: Buffer, plain: Buffer, links: Buffer) -> Value:
-    """Fill `links` with each cell's neighbours on its chain, and tell whether it is an end."""
-    code = where(plain[i] != 0, neighbourhood(plain, i, grid.stride), 0)
-    links[i] = code
-    return is_end(code) & (mask[i] != 0)
-
-
-@stage
-def may_open_loop(i: Index, grid: Grid, links: Buffer) -> Value:
-    return (is_end(to_int(links[i])) ^ True) & ((links[i] & _EARLIER_NEIGHBOURS) == 0)
-
-
-@stage
-def turn_from(k: int, code: int) -> int:
-    """The way on, having arrived by a step in direction k."""
-    return lowest_bit(to_int(code) ^ (1 << (k ^ 4))) & 7
-
-
-@stage
-def lay_chain(
-    image: int,
-    origin: int,
-    grid: Grid,
-    links: Buffer,
-    overlap: int,
-    counts: Buffer,
-    start: int,
-    capacity: int,
-    slots: Buffer,
-    cells: Buffer,
-    ys: Buffer,
-    xs: Buffer,
-    before: Buffer,
-    after: Buffer,
+@stage(lanes=WIDTH)
+def split_at_junctions(
+    w: Index, grid: Grid, mask: Pointer, plain: Pointer, junctions: Pointer
 ) -> None:
-    """Write out the chain if it belongs to `origin`: its first end, or a loop's first cell."""
-    if atomic_max(slots, origin, 0) != 0:
-        return  # it is laid already; the walk below would only find that out again
-    loop = not is_end(to_int(links[origin]))
-    i, length = origin, 1
-    k = lowest_bit(links[origin]) & 7
-    if links[origin] != 0:
-        while True:
-            i += offset(k, grid.stride)
-            if i == origin or (loop and i < origin):
-                break
-            length += 1
-            if is_end(to_int(links[i])):
-                break
-            k = turn_from(k, links[i])
-    if i < origin:
-        return
-    # A loop repeats some points at both ends, so that windows run across the seam.
-    extra = min(overlap, length // 2) if loop else 0
+    _, three = count_neighbours(ring_of(mask, w, grid))
+    bits = mask[w]
+    plain[w] = bits & ~three
+    junctions[w] = bits & three
+
+
+@stage(lanes=WIDTH)
+def find_origins(
+    w: Index, grid: Grid, mask: Pointer, plain: Pointer, ends: Pointer, summits: Pointer
+) -> None:
+    """Chains start at ends. A loop has none, and starts at a cell with no earlier neighbour."""
+    ring = ring_of(plain, w, grid)
+    inner = plain[w] & count_neighbours(ring)[0]
+    ends[w] = mask[w] & ~inner
+    summits[w] = inner & ~(ring[1] | ring[2] | ring[3] | ring[4])
+
+
+@stage
+def link_up(i: int, grid: Grid, plain: Pointer, links: Pointer, slots: Pointer) -> None:
+    """A link is the sum of the steps to a cell's neighbours on its chain.
+
+    Adding it to the step that arrived gives the step that goes on, which is 0 at an end.
+    """
+    around = window(plain, i, grid)
+    down = count_bits(around >> 6) - count_bits(around & 7)
+    right = count_bits(around & RIGHT) - count_bits(around & LEFT)
+    links[i] = where(is_set(plain, i), down * grid.stride + right, 0)
+    slots[i] = 0
+
+
+@stage
+def _is_laid(origin: int, chains: Chains) -> bool:
+    """Another thread may be laying it now. A wrong "no" costs only a walk that finds that out."""
+    return atomic_max(chains.slots, origin, 0) != 0
+
+
+@stage
+def _lay(origin: int, step: int, length: int, extra: int, links: Pointer, chains: Chains) -> None:
+    """A loop repeats `extra` points at both ends, so that windows run across the seam."""
     total = length + 2 * extra
-    slot = start + image * capacity + atomic_add(counts, image, total)
-    i, y, x = origin, 0, 0
-    k = lowest_bit(links[origin]) & 7
+    slot = chains.start + atomic_add(chains.count, 0, total)
+    i = origin
     for point in range(total):
         if extra <= point < extra + length:
-            slots[i] = slot + point
-        cells[slot + point] = i
-        ys[slot + point], xs[slot + point] = to_float(y), to_float(x)
-        before[slot + point] = min(point, LONGEST_WINDOW)
-        after[slot + point] = min(total - 1 - point, LONGEST_WINDOW)
-        dy, dx = step(k)
-        i, y, x = i + dy * grid.stride + dx, y + dy, x + dx
-        k = turn_from(k, links[i])
+            chains.slots[i] = slot + point
+        chains.cells[slot + point] = i
+        chains.before[slot + point] = min(point, LONGEST_WINDOW)
+        chains.after[slot + point] = min(total - 1 - point, LONGEST_WINDOW)
+        i += step
+        step += links[i]
 
 
-def trace_chains(backend: Backend, mask: Array, overlap: int) -> Chains:
-    """Chains of a thin working mask. Stages may read `overlap` slots either way."""
-    grid = backend.grid
-    plain, links = backend.zero_plane(np.uint8), backend.zero_plane(np.uint8)
-    # A loop may take two slots a cell, but fills at most half of any 2 x 2 block.
-    needed = min(2 * backend.most_set(mask), grid.plane)
+@stage(atomics=True)
+def lay_open_chain(origin: int, grid: Grid, links: Pointer, chains: Chains) -> None:
+    """Of a chain's two ends, the earlier one writes it out."""
+    if _is_laid(origin, chains):
+        return
+    i, step, length = origin, links[origin], to_int(1)
+    while step != 0:
+        i += step
+        step += links[i]
+        length += 1
+    if i >= origin:
+        _lay(origin, links[origin], length, 0, links, chains)
+
+
+@stage(atomics=True)
+def lay_loop(
+    origin: int, grid: Grid, plain: Pointer, links: Pointer, overlap: int, chains: Chains
+) -> None:
+    """A loop's earliest cell writes it out. Open chains are all laid by now."""
+    if _is_laid(origin, chains):
+        return
+    dy, dx = window_step(5 + lowest_bit(window(plain, origin, grid) >> 5))
+    first_step = dy * grid.stride + dx
+    i, step, length = origin + first_step, first_step, to_int(1)
+    while i > origin:
+        step += links[i]
+        i += step
+        length += 1
+    if i == origin:
+        _lay(origin, first_step, length, min(overlap, length >> 1), links, chains)
+
+
+def trace_chains(program: Program, mask: Buffer, overlap: int) -> tuple[Chains, Buffer, Buffer]:
+    """The chains of a thin mask; and masks of its pixels that are no junctions, and that are.
+
+    Stages may read `overlap` slots either way.
+    """
+    grid = program.grid
+    plain, junctions, ends, summits = (program.mask() for _ in range(4))
+    program.for_each_word(split_at_junctions, mask, plain, junctions)
+    program.for_each_word(find_origins, mask, plain, ends, summits)
     start = overlap + 1
-    capacity = needed + WIDTH
-    size = 2 * start + grid.images * capacity
+    # A loop may take two slots a cell, but fills at most half of any 2 x 2 block.
+    size = (grid.height + 1) * (grid.width + 1) + WIDTH + 2 * start
     chains = Chains(
-        span=(backend.zeros(grid.images, np.int32), start, capacity),
-        slots=backend.zero_plane(np.int32),
-        plain=plain,
-        junctions=backend.collect(split_at_junctions, mask, plain),
-        cells=backend.empty(size, np.int32),
-        y=backend.empty(size, np.float32),
-        x=backend.empty(size, np.float32),
-        before=backend.empty(size, np.int16),
-        after=backend.empty(size, np.int16),
+        count=program.zeros(1, np.int32),
+        start=start,
+        slots=program.plane(np.int32),
+        cells=program.empty(size, np.int32),
+        before=program.empty(size, np.int16),
+        after=program.empty(size, np.int16),
     )
-    layout: tuple = (links, overlap, *chains.span, chains.slots, chains.cells)
-    layout += (chains.y, chains.x, chains.before, chains.after)
-    backend.each(lay_chain, backend.collect(link_up, mask, plain, links), *layout)
-    backend.each(lay_chain, backend.collect(may_open_loop, links), *layout)
-    return chains
+    links = program.plane(np.int32)
+    program.for_each_point(link_up, mask, plain, links, chains.slots)
+    program.for_each_point(lay_open_chain, ends, links, chains)
+    program.for_each_point(lay_loop, summits, plain, links, overlap, chains)
+    return chains, plain, junctions

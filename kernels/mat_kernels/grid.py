@@ -1,59 +1,87 @@
-"""How a batch of images lies in flat working arrays."""
+"""How an image lies in flat working arrays."""
 
+import functools
 from typing import NamedTuple
 
+import numpy as np
+
 from mat_kernels.compiler.lanes import WIDTH
-from mat_kernels.compiler.ops import quotient
-from mat_kernels.compiler.stage import Index, stage
+from mat_kernels.compiler.memory import load_first, store_first
+from mat_kernels.compiler.ops import first, to_float, to_int, where, width
+from mat_kernels.compiler.stage import Index, Pointer, Value, stage
+
+#: Cells in a word of a mask, and in as many words as the CPU takes at once.
+WORD = 32
+_RUN_OF_WORDS = WORD * WIDTH
+#: How far beyond the image all but the filters read.
+MARGIN = 3
 
 
 class Grid(NamedTuple):
-    """Each image is a plane of `rows` x `stride` cells: its pixels inside a margin.
+    """An image is a plane of cells: rows of `stride`, with its pixels inside a margin.
 
-    The margin spares stages any test for the border, and rows hold a whole number of runs.
+    The margin spares stages any test for the border. Each row's pixels start a word of a mask, so
+    the cells after them are both its right margin and the next row's left one.
     """
 
-    images: int
     height: int
     width: int
     margin: int
-    rows: int
     stride: int
-    plane: int
+    #: The cell of the first pixel.
+    origin: int
+    #: The length of a plane, and of a mask. Both have room for lanes that overshoot the last row.
+    cells: int
+    words: int
+    per_stride: np.float32
 
 
 def round_up(value: int, multiple: int) -> int:
     return -(-value // multiple) * multiple
 
 
-def make_grid(images: int, height: int, width: int, margin: int = 2, run: int = 1) -> Grid:
-    """`run` is the widest run that sweeps the pixels, and so may overshoot the last column."""
-    rows = height + 2 * margin
-    stride = round_up(round_up(width, run) + 2 * margin, WIDTH)
-    return Grid(images, height, width, margin, rows, stride, rows * stride)
+@functools.lru_cache(maxsize=512)
+def make_grid(height: int, width: int, margin: int = MARGIN) -> Grid:
+    stride = round_up(width + 2 * margin, WORD)
+    origin = round_up(margin * stride + WORD, _RUN_OF_WORDS)
+    cells = round_up(origin + (height + margin) * stride, _RUN_OF_WORDS) + _RUN_OF_WORDS
+    return Grid(height, width, margin, stride, origin, cells, cells // WORD, np.float32(1 / stride))
 
 
 @stage
-def cell(grid: Grid, image: int, row: int, column: Index) -> Index:
-    """Index in a working array, counting rows and columns from the margin's corner."""
-    return image * grid.plane + row * grid.stride + column
+def pixel(grid: Grid, y: int, x: Index) -> Index:
+    """A pixel's index in a plane. Negative coordinates lie in the margin."""
+    return grid.origin + y * grid.stride + x
 
 
 @stage
-def pixel(grid: Grid, image: int, y: int, x: Index) -> Index:
-    """Index of a pixel in a working array."""
-    return cell(grid, image, y + grid.margin, x + grid.margin)
+def packed(grid: Grid, y: int, x: Index) -> Index:
+    """A pixel's index in a caller's (height, width) array."""
+    return y * grid.width + x
 
 
 @stage
-def packed(grid: Grid, image: int, y: int, x: int) -> int:
-    """Index of a pixel in a caller's (images, height, width) array."""
-    return (image * grid.height + y) * grid.width + x
+def position(grid: Grid, i: Value) -> tuple[Value, Value]:
+    """The (y, x) of a pixel's index in a plane."""
+    inside = i - grid.origin
+    # Lanes cannot divide integers. Aiming half a row low, the estimate is right or one short.
+    y = to_int(to_float(inside - (grid.stride >> 1)) * grid.per_stride)
+    y = where(inside - y * grid.stride >= grid.stride, y + 1, y)
+    return y, inside - y * grid.stride
 
 
 @stage
-def position(grid: Grid, image: int, i: int) -> tuple[int, int]:
-    """The (y, x) of a working index."""
-    inside = i - image * grid.plane
-    row = quotient(inside, grid.stride)
-    return row - grid.margin, inside - row * grid.stride - grid.margin
+def read_pixel(grid: Grid, array: Pointer, y: int, x: Index) -> Value:
+    """From a caller's array, which has no room for lanes beyond the last column."""
+    if width(x) == 1 or first(x) + width(x) <= grid.width:
+        return array[packed(grid, y, x)]
+    return load_first(array, packed(grid, y, x), grid.width - first(x))
+
+
+@stage
+def write_pixel(grid: Grid, array: Pointer, y: int, x: Index, value: Value) -> None:
+    """To a caller's array, likewise."""
+    if width(x) == 1 or first(x) + width(x) <= grid.width:
+        array[packed(grid, y, x)] = value
+    else:
+        store_first(array, packed(grid, y, x), value, grid.width - first(x))

@@ -1,43 +1,41 @@
-"""Moving masks between a caller's arrays and working planes."""
+"""Moving masks and planes between a caller's arrays and the working forms."""
 
-import numpy as np
-
-from mat_kernels.backends.base import Array, Backend, Points
-from mat_kernels.compiler.stage import Buffer, Index, Value, stage
-from mat_kernels.grid import Grid, packed, pixel
-
-
-@stage
-def read_mask(image: int, y: int, x: int, grid: Grid, source: Buffer, mask: Buffer) -> None:
-    mask[pixel(grid, image, y, x)] = source[packed(grid, image, y, x)] != 0
+from mat_kernels.compiler.bits import is_set
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.stage import Index, Pointer, Value, stage
+from mat_kernels.grid import Grid, pixel, read_pixel, write_pixel
+from mat_kernels.program import Buffer, Program
 
 
-@stage
-def write_mask(image: int, y: int, x: int, grid: Grid, mask: Buffer, out: Buffer) -> None:
-    out[packed(grid, image, y, x)] = mask[pixel(grid, image, y, x)]
+@stage(lanes=2 * WIDTH)
+def is_inked(y: int, x: Index, grid: Grid, source: Pointer) -> Value:
+    return read_pixel(grid, source, y, x) != 0
 
 
-@stage
-def clear(image: int, y: int, x: int, grid: Grid, out: Buffer) -> None:
-    out[packed(grid, image, y, x)] = 0
+@stage(lanes=2 * WIDTH)
+def write_mask(y: int, x: Index, grid: Grid, mask: Pointer, out: Pointer) -> None:
+    write_pixel(grid, out, y, x, is_set(mask, pixel(grid, y, x)))
 
 
-@stage
-def is_set(i: Index, grid: Grid, mask: Buffer) -> Value:
-    return mask[i] != 0
+@stage(lanes=WIDTH)
+def write_plane(y: int, x: Index, grid: Grid, plane: Pointer, out: Pointer) -> None:
+    write_pixel(grid, out, y, x, plane[pixel(grid, y, x)])
 
 
-def load_mask(backend: Backend, source: Array) -> Array:
-    """A working copy of a caller's bytes, as zeros and ones inside a margin of zeros."""
-    mask = backend.zero_plane(np.uint8)
-    backend.pixels(read_mask, source, mask)
-    return mask
+def load_mask(program: Program, source: Buffer) -> Buffer:
+    """A caller's bool image as a mask."""
+    return program.mark(is_inked, source)
 
 
-def store_mask(backend: Backend, mask: Array, out: Array) -> None:
-    """Copy a working plane without its margin. Values are kept, so it need not be a mask."""
-    backend.pixels(write_mask, mask, out)
+def store_mask(program: Program, mask: Buffer) -> Buffer:
+    """A mask as a bool image."""
+    out = program.image(bool)
+    program.for_each_pixel(write_mask, mask, out)
+    return out
 
 
-def list_mask(backend: Backend, mask: Array) -> Points:
-    return backend.collect(is_set, mask)
+def store_plane(program: Program, plane: Buffer) -> Buffer:
+    """A plane without its margin."""
+    out = program.image(plane.dtype)
+    program.for_each_pixel(write_plane, plane, out)
+    return out

@@ -1,121 +1,117 @@
 """Thinning in an order that the caller chooses.
 
 Each round deletes every removable pixel that is weaker than all its removable neighbours. No two
-neighbours go at once, so the topology is kept.
+neighbours go at once, so the topology is kept. Neighbours' keys are compared once, and after that
+the rounds work on bits alone.
 """
 
-import numpy as np
+from typing import NamedTuple
 
-from mat_kernels.backends.base import Array, Backend, Points
-from mat_kernels.compiler.atomics import Queue, atomic_max, push
-from mat_kernels.compiler.lanes import BYTE_WIDTH
-from mat_kernels.compiler.ops import indices, to_int, where
-from mat_kernels.compiler.stage import Buffer, Index, Value, stage
-from mat_kernels.grid import Grid, pixel
-from mat_kernels.neighbours import SIDES, is_end, is_junction, is_simple, neighbourhood, offset
+from mat_kernels.compiler.bits import set_bit
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.memory import layer
+from mat_kernels.compiler.ops import any_lane, indices
+from mat_kernels.compiler.stage import Index, Pointer, Value, stage
+from mat_kernels.grid import WORD, Grid, position
+from mat_kernels.neighbours import (
+    count_neighbours,
+    is_enclosed,
+    is_simple,
+    neighbour,
+    offset,
+    ring_of,
+)
+from mat_kernels.program import Buffer, Program
+from mat_kernels.worklist import new_worklist, run_worklist
 
-#: Weakness has six bits, and the lowest two values are reserved.
+#: Weakness has six bits.
 STRONGEST, WEAKEST = 2, 63
-# A pixel's bid to be deleted is none, "not while enclosed", the last of all, or its key.
-_SETTLED, _ENCLOSED, _LAST = 0, 1, 4
+#: Layer k of an order says whether a pixel is weaker than neighbour k. The rest follows from those.
+_ORDER_LAYERS = 4
+_EVEN_COLUMN = 0x55555555
+
+
+class Masks(NamedTuple):
+    thinned: Pointer
+    #: The pixels that may go.
+    eligible: Pointer
+    order: Pointer
+    #: Those that could go in this round, and those of them with three neighbours or more.
+    removable: Pointer
+    blunt: Pointer
+    #: Those that could go now or later. An end or a link stays one, whatever goes beside it.
+    unsettled: Pointer
 
 
 @stage
-def thinning_key(weakness: Value, y: int, x: Index) -> Value:
+def thinning_key(weakness: Value, y: Value, x: Value) -> Value:
     """A byte: the weakness, and then the parity, which differs between any two neighbours."""
-    return (min(max(weakness, STRONGEST), WEAKEST) << 2) | ((y & 1) << 1) | (indices(x) & 1)
+    return (min(max(weakness, STRONGEST), WEAKEST) << 2) | ((y & 1) << 1) | (x & 1)
+
+
+@stage(lanes=2 * WIDTH)
+def compare_keys(i: Index, grid: Grid, keys: Pointer, order: Pointer) -> None:
+    key = keys[i]
+    for k in range(_ORDER_LAYERS):
+        set_bit(layer(order, k, grid.words), i, key > keys[i + offset(k, grid.stride)])
 
 
 @stage
-def is_removable(code: Value) -> Value:
-    return is_simple(code) & (is_end(code) ^ True)
+def is_weaker(order: Pointer, w: Index, grid: Grid, k: int) -> Value:
+    """Than neighbour k. It means something only where both pixels have keys."""
+    if k < _ORDER_LAYERS:
+        return layer(order, k, grid.words)[w]
+    return ~neighbour(layer(order, k - _ORDER_LAYERS, grid.words), w, grid, k)
 
 
 @stage
-def is_enclosed(code: Value) -> Value:
-    return (code & SIDES) == SIDES
+def find_removable(w: Index, turn: int, grid: Grid, masks: Masks) -> None:
+    ring = ring_of(masks.thinned, w, grid)
+    two, three = count_neighbours(ring)
+    eligible = masks.thinned[w] & masks.eligible[w]
+    removable = eligible & is_simple(ring) & two
+    masks.removable[w] = removable
+    masks.blunt[w] = removable & three
+    masks.unsettled[w] = removable | (eligible & is_enclosed(ring))
 
 
 @stage
-def is_unsettled(i: Index, grid: Grid, mask: Buffer) -> Value:
-    """Ends and links stay what they are; only removable and enclosed pixels can still go."""
-    code = neighbourhood(mask, i, grid.stride)
-    return (mask[i] != 0) & (is_removable(code) | is_enclosed(code))
+def delete_weakest(w: Index, turn: int, grid: Grid, masks: Masks) -> tuple[Value, Value, Value]:
+    """The tip of a two-pixel ridge goes after all others, or the ridge could be eaten from its end.
+
+    Tips have just two neighbours. Among themselves they go by parity.
+    """
+    removable = masks.removable[w]
+    if not any_lane(removable != 0):
+        return removable, removable, masks.unsettled[w]
+    blunt = masks.blunt[w]
+    y, _ = position(grid, WORD * indices(w))
+    even_row = (y & 1) - 1
+    spared = removable & 0
+    for k in range(8):
+        spared |= neighbour(masks.blunt, w, grid, k) & ~(blunt & is_weaker(masks.order, w, grid, k))
+    ring = ring_of(masks.removable, w, grid)
+    beside = ring[0] | ring[4]
+    above_or_below = ring[1] | ring[2] | ring[3] | ring[5] | ring[6] | ring[7]
+    spared |= ~blunt & ((beside & _EVEN_COLUMN) | (above_or_below & even_row))
+    deleted = removable & ~spared
+    masks.thinned[w] &= ~deleted
+    return deleted, deleted & 0, masks.unsettled[w]
 
 
-@stage
-def bid(i: Index, stride: int, mask: Buffer, keys: Buffer) -> Value:
-    code, key = neighbourhood(mask, i, stride) & -to_int(mask[i]), to_int(keys[i])
-    # The blunt tip of a two-pixel ridge bids last, or the ridge could be eaten from its end.
-    offer = where(is_junction(code), key, _LAST | (key & 3))
-    return where(is_removable(code), offer, to_int(is_enclosed(code)))
+@stage(atomics=True)
+def thin_weakest_first(lane: Index, _: int, grid: Grid, worklist: Pointer, masks: Masks) -> None:
+    run_worklist(lane, grid, worklist, find_removable, delete_weakest, masks)
 
 
-@stage
-def outbids(i: Index, stride: int, bids: Buffer) -> Value:
-    rival = max(to_int(bids[i + 1]), _ENCLOSED)
-    for k in range(1, 8):
-        rival = max(rival, to_int(bids[i + offset(k, stride)]))
-    return to_int(bids[i]) > rival
+def order_by_keys(program: Program, mask: Buffer, keys: Buffer) -> Buffer:
+    """The order of a mask's pixels, from a plane with each one's `thinning_key`."""
+    order = program.mask(_ORDER_LAYERS)
+    program.for_each_point(compare_keys, mask, keys, order)
+    return order
 
 
-@stage
-def bid_everywhere(
-    image: int, y: int, x: Index, grid: Grid, mask: Buffer, keys: Buffer, bids: Buffer
-) -> None:
-    i = pixel(grid, image, y, x)
-    bids[i] = bid(i, grid.stride, mask, keys)
-
-
-@stage
-def delete_everywhere(image: int, y: int, x: Index, grid: Grid, mask: Buffer, bids: Buffer) -> None:
-    i = pixel(grid, image, y, x)
-    mask[i] = where(outbids(i, grid.stride, bids), 0, mask[i])
-
-
-@stage
-def place_bid(
-    image: int,
-    i: int,
-    turn: int,
-    grid: Grid,
-    mask: Buffer,
-    keys: Buffer,
-    bids: Buffer,
-    busy: Buffer,
-) -> None:
-    bids[i] = bid(i, grid.stride, mask, keys)
-    atomic_max(busy, image, (turn + 1) * (bids[i] > _ENCLOSED))
-
-
-@stage
-def delete_highest_bidder(
-    image: int,
-    i: int,
-    turn: int,
-    queue: Queue,
-    grid: Grid,
-    mask: Buffer,
-    keys: Buffer,
-    bids: Buffer,
-    busy: Buffer,
-) -> None:
-    mask[i] = mask[i] > outbids(i, grid.stride, bids)
-    # A deleted pixel comes back once, to withdraw its bid.
-    push(queue, i, (bids[i] != _SETTLED) & (busy[image] > turn))
-
-
-def thin_in_order(backend: Backend, mask: Array, keys: Array, points: Points) -> None:
-    """Thin the listed pixels of a working mask. `keys` holds each one's `thinning_key`."""
-    bids = backend.zero_plane(np.uint8)
-    busy = backend.zeros(backend.grid.images, np.int32)  # the last round with a bid, plus 1
-    backend.converge(place_bid, delete_highest_bidder, points, mask, keys, bids, busy)
-
-
-def thin_all(backend: Backend, mask: Array, keys: Array, sweeps: int = 0) -> None:
-    """Thin a whole mask. The first rounds, while most pixels still bid, are faster as sweeps."""
-    bids = backend.zero_plane(np.uint8) if sweeps else None
-    for _ in range(sweeps):
-        backend.pixels(bid_everywhere, mask, keys, bids, run=BYTE_WIDTH)
-        backend.pixels(delete_everywhere, mask, bids, run=BYTE_WIDTH)
-    thin_in_order(backend, mask, keys, backend.collect(is_unsettled, mask))
+def thin_in_order(program: Program, mask: Buffer, eligible: Buffer, order: Buffer) -> None:
+    """Thin a mask in place. `order` covers at least the pixels that are `eligible` to go."""
+    masks = Masks(mask, eligible, order, program.mask(), program.mask(), program.mask())
+    program.for_each_block(thin_weakest_first, 1, new_worklist(program), masks)

@@ -37,7 +37,7 @@ def preprocess(
     shard_size: Annotated[int, option("Images in a shard.", min=1)] = SHARD_SIZE,
     device: Annotated[str, option(DEVICE_HELP)] = "auto",
     decoder: Annotated[
-        Decoder | None, option("For JPEGs; by default nvJPEG on a GPU, if torchvision is there.")
+        Decoder | None, option("For JPEGs on a GPU; by default the faster one, or the store's.")
     ] = None,
     threads: Annotated[int | None, option("By default, this rank's share of the cores.")] = None,
     *,

@@ -10,10 +10,10 @@ import numpy as np
 
 from mat_gpu.arrays import HOST, Array, as_array, cast, is_tensor, memory_of, to_numpy
 from mat_gpu.devices import choose_worker
+from mat_gpu.drawing.batcher import GREY, grey_images, run_on_array
 from mat_gpu.drawing.edge_maps import draw_edge_map, finish_mask
-from mat_gpu.drawing.grey import grey_images
 from mat_gpu.extras import needing
-from mat_gpu.inputs import ChannelAxis, Photos, check_photos
+from mat_gpu.inputs import Photos
 from mat_gpu.settings import Settings
 from mat_gpu.threads import run_threaded
 
@@ -83,15 +83,12 @@ def _checked_maps(maps: Any, shape: tuple[int, ...]) -> np.ndarray:
     return maps.reshape(shape)
 
 
-def draw_with(
-    detector: Any, photo: Array, settings: Settings, channel_axis: ChannelAxis, device: Any
-) -> Array:
+def draw_with(detector: Any, photos: Photos, settings: Settings, device: Any) -> Array:
     """`detector` is a callable, edge strengths, or None for the method that the settings name."""
-    photos = check_photos(photo, channel_axis)
     leading, home = photos.leading, memory_of(photos.array)
     choose_worker(home if device is not None else HOST, device)
     if detector is None and settings.method == "canny":
-        grey = grey_images(photo, settings, channel_axis, device)
+        grey = run_on_array(GREY, photos, settings, device)
         return home.adopt(_each(lambda image: canny(image, settings), grey, leading))
     if detector is None:
         forest = load_forest(settings)

@@ -2,35 +2,43 @@
 
 import numpy as np
 
-from mat_gpu.arrays import Array
-from mat_gpu.batches import Output, run_on_maps
+from mat_gpu.batches import run_on_maps
 from mat_gpu.medial.branches import trace_branches
 from mat_gpu.medial.fragments import smooth_along
 from mat_gpu.settings import DEFAULTS, Settings
-from mat_kernels.backends.base import Backend
 from mat_kernels.edges.components import filter_components
+from mat_kernels.edges.contrast import grey_plane
 from mat_kernels.edges.filter_bank import ORIENTATIONS
-from mat_kernels.edges.grey import grey_plane
 from mat_kernels.edges.suppression import normal_table, suppress
 from mat_kernels.masks import load_mask, store_mask
+from mat_kernels.program import Buffer, Program
 from mat_kernels.thinning import thin
 
 
-def finish(backend: Backend, ink: Array, strength: Array, settings: Settings, out: Array) -> None:
+def finish(program: Program, ink: Buffer, strength: Buffer, settings: Settings) -> Buffer:
     """Every method's last steps: thin the ink, and drop its short and faint pieces."""
-    thin(backend, ink)
-    filter_components(backend, ink, strength, settings.high, settings.min_pixels)
-    store_mask(backend, ink, out)
+    thin(program, ink)
+    kept = filter_components(program, ink, strength, settings.high, settings.min_pixels)
+    return store_mask(program, kept)
+
+
+def _finish_job(program: Program, source: Buffer, settings: Settings) -> Buffer:
+    strength = grey_plane(program, source, raise_contrast=False, replicate=True)
+    return finish(program, load_mask(program, source), strength, settings)
 
 
 def finish_mask(ink: np.ndarray, settings: Settings) -> np.ndarray:
     """`finish` for ink that is all strong enough."""
+    return run_on_maps(_finish_job, [ink], "cpu", settings.replace(high=0))[0]
 
-    def job(backend: Backend, source: Array, out: Array) -> None:
-        mask = load_mask(backend, source)
-        finish(backend, mask, mask, settings.replace(high=0), out)
 
-    return run_on_maps(job, [ink], [Output(bool)], "cpu")[0]
+def _ridges_job(
+    program: Program, strength: Buffer, direction: Buffer, settings: Settings
+) -> Buffer:
+    strength = grey_plane(program, strength, raise_contrast=False, replicate=True)
+    direction = grey_plane(program, direction, raise_contrast=False, replicate=True)
+    ink = suppress(program, strength, direction, settings.low)
+    return finish(program, ink, strength, settings)
 
 
 def _across_ridges(strength: np.ndarray) -> np.ndarray:
@@ -65,18 +73,5 @@ def draw_edge_map(strength: np.ndarray, settings: Settings) -> np.ndarray:
     if not strength.max() > 0:
         return np.zeros(strength.shape, bool)
     strength *= DEFAULTS.high / threshold_otsu(strength)
-
-    def job(backend: Backend, strengths: Array, directions: Array, out: Array) -> None:
-        strengths, directions = (
-            grey_plane(backend, a, False, True) for a in (strengths, directions)
-        )
-        finish(
-            backend,
-            suppress(backend, strengths, directions, settings.low),
-            strengths,
-            settings,
-            out,
-        )
-
-    ink = run_on_maps(job, [strength, _across_ridges(strength)], [Output(bool)], "cpu")[0]
+    ink = run_on_maps(_ridges_job, [strength, _across_ridges(strength)], "cpu", settings)[0]
     return finish_mask(_smoothed(ink), settings.replace(min_pixels=1)) if ink.any() else ink

@@ -1,23 +1,26 @@
 """Line drawings of photos, by the Logical/Linear operators of Iverson and Zucker (1995)."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from mat_gpu.arrays import Array
-from mat_gpu.batches import Output, run_batch
+from mat_gpu.arrays import Array, Memory, memory_of, to_numpy
+from mat_gpu.batches import run_batch
+from mat_gpu.devices import choose_worker
+from mat_gpu.drawing.batcher import GreyJob, is_mixed_list, run_on_array, run_on_list, size_of_all
 from mat_gpu.drawing.detectors import draw_with
 from mat_gpu.drawing.edge_maps import finish
-from mat_gpu.drawing.grey import load_grey
-from mat_gpu.inputs import ChannelAxis, check_photos
+from mat_gpu.inputs import ChannelAxis, Photos, check_photos
 from mat_gpu.settings import DEFAULTS, Settings, check_choice
-from mat_kernels.backends.base import Backend
-from mat_kernels.compiler.lanes import FILTER_WIDTH
+from mat_gpu.threads import run_threaded
 from mat_kernels.edges import logical_linear as operators
-from mat_kernels.edges.filter_bank import ORIENTATIONS, RADIUS, Kind
-from mat_kernels.edges.grey import grey_plane, to_grey
+from mat_kernels.edges.contrast import grey_plane
+from mat_kernels.edges.filter_bank import RADIUS, Kind
+from mat_kernels.edges.grey import PhotoLayout, to_grey
 from mat_kernels.edges.suppression import suppress
 from mat_kernels.grid import make_grid
+from mat_kernels.program import Buffer, Program
 
 #: The filter bank takes about this many times as long for a pixel as the contour scores do.
 _EFFORT = 8
@@ -26,6 +29,24 @@ _FEATURES: dict[str, tuple[Kind, int]] = {
     "bright_lines": ("line", operators.POSITIVE),
     "dark_lines": ("line", operators.NEGATIVE),
 }
+
+
+def _drawing_job(program: Program, grey: Buffer, settings: Settings) -> Buffer:
+    plane = grey_plane(program, grey, settings.raise_contrast, replicate=True)
+    strength, direction = operators.strongest_response(program, plane, *_FEATURES[settings.feature])
+    ink = suppress(program, strength, direction, settings.low)
+    return finish(program, ink, strength, settings)
+
+
+_DRAWING = GreyJob(_drawing_job, RADIUS, _EFFORT)
+
+
+def _responses_job(
+    program: Program, photo: Buffer, layout: PhotoLayout, kind: Kind, replicate: bool
+) -> Buffer:
+    grey = to_grey(program, photo, layout)
+    plane = grey_plane(program, grey, raise_contrast=False, replicate=replicate)
+    return operators.store_responses(program, plane, kind)
 
 
 def line_drawing(
@@ -43,6 +64,9 @@ def line_drawing(
     keywords change fields of `settings`: `method`, `feature`, `low`, `high`, `min_pixels`,
     `raise_contrast`, `sigma`, `edge_model`, `size` and `aspect`.
 
+    A list of photos is one batch, (len(photo), H, W). They may differ in size and in channels, if
+    `size` and `aspect` bring them to one size. Each gets the drawing that it would get alone.
+
     `method` is "logical_linear", "canny" or "structured_forest". It may also be edge strengths of
     the photos' size, or a callable that gives them for the resized photos (float32 RGB in [0, 1]).
 
@@ -52,21 +76,38 @@ def line_drawing(
     """
     detector = None if isinstance(changes.get("method", ""), str) else changes.pop("method")
     settings = settings.replace(**changes)
-    if detector is not None or settings.method != "logical_linear":
-        return draw_with(detector, photo, settings, channel_axis, device)
-    array, leading, layout = check_photos(photo, channel_axis)
-    size = settings.resizing(layout.height, layout.width)[0]
+    if is_mixed_list(photo):
+        listed = [check_photos(one, channel_axis) for one in photo]
+        return draw_list(listed, settings, device, memory_of(listed[0].array), detector)
+    photos = check_photos(photo, channel_axis)
+    if detector is None and settings.method == "logical_linear":
+        return run_on_array(_DRAWING, photos, settings, device)
+    return draw_with(detector, photos, settings, device)
 
-    def draw(backend: Backend, source: Array, out: Array) -> None:
-        grey = load_grey(backend, source, layout, settings)
-        strength, direction = operators.strongest_response(
-            backend, grey, *_FEATURES[settings.feature]
+
+def draw_list(
+    photos: Sequence[Photos], settings: Settings, device: Any, home: Memory, detector: Any = None
+) -> Array:
+    """`line_drawing` of single photos of any sizes, as one batch in the memory `home`."""
+    if detector is None and settings.method == "logical_linear":
+        return run_on_list(_DRAWING, photos, settings, device, home)
+    ink = np.empty((len(photos), *size_of_all(photos, settings)), bool)
+    is_shared = detector is None or callable(detector)
+    if not is_shared and len(detector) != len(photos):
+        raise ValueError(f"{len(photos)} photos need as many edge maps, not {len(detector)}")
+
+    def draw(k: int) -> None:
+        ink[k] = to_numpy(
+            draw_with(detector if is_shared else detector[k], photos[k], settings, device)
         )
-        ink = suppress(backend, strength, direction, settings.low)
-        finish(backend, ink, strength, settings, out)
 
-    grid = make_grid(1, *size, RADIUS, FILTER_WIDTH)
-    return run_batch(draw, [array], [Output(bool)], leading, grid, device, _EFFORT)[0]
+    # A caller's detector may not be safe on threads, and a GPU's work belongs on this one's stream.
+    if detector is None and choose_worker(home, device).gpu is None:
+        run_threaded(draw, range(len(photos)))
+    else:
+        for k in range(len(photos)):
+            draw(k)
+    return home.adopt(ink)
 
 
 def logical_linear(
@@ -86,12 +127,6 @@ def logical_linear(
     check_choice("kind", kind, ("edge", "line"))
     check_choice("border", border, ("replicate", "zero"))
     array, leading, layout = check_photos(photo, channel_axis)
-
-    def respond(backend: Backend, source: Array, out: Array) -> None:
-        grey = to_grey(backend, source, layout)
-        grey = grey_plane(backend, grey, raise_contrast=False, replicate=border == "replicate")
-        operators.store_responses(backend, grey, kind, out)
-
-    grid = make_grid(1, layout.height, layout.width, RADIUS, FILTER_WIDTH)
-    responses = Output(np.float32, (2 * ORIENTATIONS,))
-    return run_batch(respond, [array], [responses], leading, grid, device, _EFFORT)[0]
+    grid = make_grid(layout.height, layout.width, RADIUS)
+    options = (layout, kind, border == "replicate")
+    return run_batch(_responses_job, [array], leading, grid, device, options, _EFFORT)[0]

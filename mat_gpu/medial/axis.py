@@ -3,20 +3,35 @@
 import dataclasses
 from typing import Any
 
-import numpy as np
-
-from mat_gpu.arrays import Array
-from mat_gpu.batches import Output, run_on_maps
+from mat_gpu.arrays import Array, cast
+from mat_gpu.batches import run_on_maps
 from mat_gpu.inputs import check_mask
 from mat_gpu.medial.branches import list_branches
 from mat_gpu.settings import DEFAULTS, Settings
-from mat_kernels.backends.base import Backend
 from mat_kernels.masks import load_mask, store_mask
-from mat_kernels.medial.discs import store_union, write_radius
+from mat_kernels.medial.discs import store_radius, store_union
 from mat_kernels.medial.distance import nearest_ink
-from mat_kernels.medial.flux import flux_inputs, write_flux
+from mat_kernels.medial.flux import store_flux
 from mat_kernels.medial.ink import load_thin_ink
 from mat_kernels.medial.skeleton import find_skeleton
+from mat_kernels.program import Buffer, Program
+
+
+def _axis_job(program: Program, source: Buffer, threshold: float) -> list[Buffer]:
+    ink = load_thin_ink(program, source)
+    nearest = nearest_ink(program, ink)
+    skeleton = find_skeleton(program, ink, nearest, threshold)
+    return [
+        store_mask(program, ink),
+        store_mask(program, skeleton),
+        store_radius(program, skeleton, nearest),
+        store_flux(program, nearest),
+    ]
+
+
+def _union_job(program: Program, ink: Buffer, skeleton: Buffer) -> Buffer:
+    nearest = nearest_ink(program, load_mask(program, ink))
+    return store_union(program, load_mask(program, skeleton), nearest)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -45,12 +60,8 @@ class MedialAxis:
 
     def reconstruct(self) -> Array:
         """The union of the medial discs: the space that the skeleton accounts for, as bool."""
-
-        def unite(backend: Backend, ink: Array, skeleton: Array, out: Array) -> None:
-            nearest = nearest_ink(backend, load_mask(backend, ink))
-            store_union(backend, load_mask(backend, skeleton), nearest, out)
-
-        return run_on_maps(unite, [self.ink, self.skeleton], [Output(bool)], self.device)[0]
+        masks = [cast(self.ink, "bool"), cast(self.skeleton, "bool")]
+        return run_on_maps(_union_job, masks, self.device)[0]
 
 
 def medial_axis(
@@ -62,16 +73,7 @@ def medial_axis(
     """
     if threshold is not None:
         settings = settings.replace(threshold=threshold)
-
-    def find(backend: Backend, source: Array, *out: Array) -> None:
-        thin = load_thin_ink(backend, source)
-        nearest = nearest_ink(backend, thin)
-        skeleton = find_skeleton(backend, thin, nearest, settings.threshold)
-        store_mask(backend, thin, out[0])
-        store_mask(backend, skeleton, out[1])
-        backend.pixels(write_radius, skeleton, nearest, out[2])
-        backend.pixels(write_flux, *flux_inputs(backend, nearest), out[3])
-
-    outputs = [Output(bool), Output(bool), Output(np.float32), Output(np.float32)]
-    thin, skeleton, radius, flux = run_on_maps(find, [check_mask(ink)], outputs, device)
+    thin, skeleton, radius, flux = run_on_maps(
+        _axis_job, [check_mask(ink)], device, settings.threshold
+    )
     return MedialAxis(thin, skeleton, radius, flux, device)

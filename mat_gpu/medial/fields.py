@@ -2,15 +2,23 @@
 
 from typing import Any
 
-import numpy as np
-
 from mat_gpu.arrays import Array
-from mat_gpu.batches import Output, run_on_maps
+from mat_gpu.batches import run_on_maps
 from mat_gpu.inputs import check_mask
-from mat_kernels.backends.base import Backend
 from mat_kernels.masks import load_mask
-from mat_kernels.medial.distance import nearest_ink, write_distance, write_nearest
-from mat_kernels.medial.flux import flux_inputs, write_flux
+from mat_kernels.medial.distance import nearest_ink, store_distance, store_nearest
+from mat_kernels.medial.flux import store_flux
+from mat_kernels.program import Buffer, Program
+
+
+def _distance_job(program: Program, source: Buffer, with_nearest: bool) -> list[Buffer]:
+    nearest = nearest_ink(program, load_mask(program, source))
+    distance = store_distance(program, nearest)
+    return [distance, store_nearest(program, nearest)] if with_nearest else [distance]
+
+
+def _flux_job(program: Program, source: Buffer) -> Buffer:
+    return store_flux(program, nearest_ink(program, load_mask(program, source)))
 
 
 def distance_transform(ink: Array, *, return_nearest: bool = False, device: Any = None) -> Any:
@@ -24,15 +32,7 @@ def distance_transform(ink: Array, *, return_nearest: bool = False, device: Any 
     >>> mg.distance_transform(np.array([[False, True, False, False]]))
     array([[1., 0., 1., 2.]], dtype=float32)
     """
-
-    def measure(backend: Backend, source: Array, distance: Array, indices: Array = None) -> None:
-        nearest = nearest_ink(backend, load_mask(backend, source))
-        backend.pixels(write_distance, nearest, distance)
-        if return_nearest:
-            backend.pixels(write_nearest, nearest, indices)
-
-    outputs = [Output(np.float32), Output(np.int32, (2,))][: 2 if return_nearest else 1]
-    results = run_on_maps(measure, [check_mask(ink)], outputs, device)
+    results = run_on_maps(_distance_job, [check_mask(ink)], device, bool(return_nearest))
     return tuple(results) if return_nearest else results[0]
 
 
@@ -42,9 +42,4 @@ def average_outward_flux(ink: Array, *, device: Any = None) -> Array:
     It is close to (2 / pi) sin(object angle) on the medial axis, is negative on ink, and is near 0
     elsewhere. Without ink it is 0.
     """
-
-    def measure(backend: Backend, source: Array, flux: Array) -> None:
-        nearest = nearest_ink(backend, load_mask(backend, source))
-        backend.pixels(write_flux, *flux_inputs(backend, nearest), flux)
-
-    return run_on_maps(measure, [check_mask(ink)], [Output(np.float32)], device)[0]
+    return run_on_maps(_flux_job, [check_mask(ink)], device)[0]

@@ -2,28 +2,55 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from mat_gpu.arrays import Array
-from mat_gpu.batches import Output, run_on_maps
+from mat_gpu.arrays import Array, cast
+from mat_gpu.batches import check_same_shape, run_on_maps
 from mat_gpu.inputs import check_mask
 from mat_gpu.medial.axis import MedialAxis, medial_axis
 from mat_gpu.medial.summary import summarise
 from mat_gpu.settings import DEFAULTS, Settings, check_choice
-from mat_kernels.backends.base import Backend
-from mat_kernels.masks import load_mask, store_mask
+from mat_kernels.masks import load_mask
 from mat_kernels.medial.channels import store_channels
 from mat_kernels.medial.distance import nearest_ink
 from mat_kernels.medial.ink import load_thin_ink
 from mat_kernels.medial.projection import project
-from mat_kernels.medial.scores import MEASURES, score_axis, write_on_axis
+from mat_kernels.medial.scores import MEASURES, score_axis, store_on_axis
 from mat_kernels.medial.skeleton import find_skeleton
 from mat_kernels.medial.split import store_split
+from mat_kernels.program import Buffer, Program
 
 MAPS = ("ink", "scored", *MEASURES)
 DEFAULT_CHANNELS = ("contour", "separation", "mirror")
+
+
+def _scores_job(program: Program, source: Buffer, threshold: float, window: int) -> tuple:
+    ink = load_thin_ink(program, source)
+    nearest = nearest_ink(program, ink)
+    skeleton = find_skeleton(program, ink, nearest, threshold)
+    on_axis = score_axis(program, nearest, skeleton, window)
+    return project(program, ink, skeleton, nearest, on_axis)
+
+
+def _on_axis_job(program: Program, source: Buffer, settings: Settings, measure: str) -> Buffer:
+    ink = load_mask(program, source)
+    nearest = nearest_ink(program, ink)
+    skeleton = find_skeleton(program, ink, nearest, settings.threshold)
+    on_axis = score_axis(program, nearest, skeleton, settings.window)
+    return store_on_axis(program, skeleton, on_axis, measure)
+
+
+def _channels_job(program: Program, ink: Buffer, *rest: Any) -> Buffer:
+    *maps, measures, names = rest
+    return store_channels(program, names, ink, dict(zip(measures, maps, strict=True)))
+
+
+def kernel_maps(scores: "ContourScores", names: Sequence[str]) -> list[Array]:
+    """Some maps in the dtypes that kernels read, as a caller may have made them in others."""
+    return [
+        cast(getattr(scores, name), "float32" if name in MEASURES else "bool") for name in names
+    ]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,6 +74,9 @@ class ContourScores:
     #: Where further work runs; None for the maps' own device.
     device: Any = None
 
+    def __post_init__(self) -> None:
+        check_same_shape([getattr(self, name) for name in MAPS])
+
     def __repr__(self) -> str:
         return f"ContourScores(shape={tuple(self.ink.shape)}, settings={self.settings})"
 
@@ -64,15 +94,8 @@ class ContourScores:
     def on_axis(self, measure: str) -> Array:
         """A score on the skeleton, and 0 elsewhere."""
         check_choice("measure", measure, MEASURES)
-
-        def score(backend: Backend, ink: Array, out: Array) -> None:
-            thin = load_mask(backend, ink)
-            nearest = nearest_ink(backend, thin)
-            skeleton = find_skeleton(backend, thin, nearest, self.settings.threshold)
-            on_axis = score_axis(backend, nearest, skeleton, self.settings.window)
-            backend.pixels(write_on_axis, *on_axis, MEASURES.index(measure), out)
-
-        return run_on_maps(score, [self.ink], [Output(np.float32)], self.device)[0]
+        ink = kernel_maps(self, ["ink"])
+        return run_on_maps(_on_axis_job, ink, self.device, self.settings, measure)[0]
 
     def channels(self, *names: str) -> Array:
         """Input for a network: float32 in [0, 1], (..., len(names), H, W), bright ink on black.
@@ -83,14 +106,9 @@ class ContourScores:
         names = names or DEFAULT_CHANNELS
         for name in names:
             check_choice("a channel", name, ("contour", *MEASURES))
-        measures = [measure for measure in MEASURES if measure in names]
-
-        def write(backend: Backend, ink: Array, *arrays: Array) -> None:
-            *maps, out = arrays
-            store_channels(backend, names, ink, dict(zip(measures, maps, strict=True)), out)
-
-        maps = [self.ink, *(getattr(self, measure) for measure in measures)]
-        return run_on_maps(write, maps, [Output(np.float32, (len(names),))], self.device)[0]
+        measures = tuple(measure for measure in MEASURES if measure in names)
+        maps = kernel_maps(self, ["ink", *measures])
+        return run_on_maps(_channels_job, maps, self.device, measures, names)[0]
 
     def split(self, measure: str, fraction: float = 0.5) -> tuple[Array, Array]:
         """Two bool drawings: the `fraction` of each image's ink that scores highest, and the rest.
@@ -101,12 +119,8 @@ class ContourScores:
         check_choice("measure", measure, MEASURES)
         if not 0 <= fraction <= 1:
             raise ValueError(f"fraction must be from 0 to 1, not {fraction!r}")
-
-        def divide(backend: Backend, *arrays: Array) -> None:
-            store_split(backend, float(fraction), *arrays)
-
-        maps = [self.ink, self.scored, getattr(self, measure)]
-        top, bottom = run_on_maps(divide, maps, [Output(bool)] * 2, self.device)
+        maps = kernel_maps(self, ["ink", "scored", measure])
+        top, bottom = run_on_maps(store_split, maps, self.device, float(fraction))
         return top, bottom
 
     def summary(self) -> dict[str, Array]:
@@ -140,15 +154,5 @@ def contour_scores(
     """
     given = {"window": window, "threshold": threshold}
     settings = settings.replace(**{k: v for k, v in given.items() if v is not None})
-
-    def score(backend: Backend, source: Array, ink_out: Array, *out: Array) -> None:
-        thin = load_thin_ink(backend, source)
-        store_mask(backend, thin, ink_out)
-        nearest = nearest_ink(backend, thin)
-        skeleton = find_skeleton(backend, thin, nearest, settings.threshold)
-        on_axis = score_axis(backend, nearest, skeleton, settings.window)
-        project(backend, thin, skeleton, nearest, on_axis, *out)
-
-    outputs = [Output(bool)] * 2 + [Output(np.float32)] * len(MEASURES)
-    maps = run_on_maps(score, [check_mask(ink)], outputs, device)
+    maps = run_on_maps(_scores_job, [check_mask(ink)], device, settings.threshold, settings.window)
     return ContourScores(*maps, settings=settings, device=device)  # type: ignore[misc]

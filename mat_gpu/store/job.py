@@ -1,9 +1,10 @@
 """The batch job: plan a store or take up its plan, and write this rank's missing shards."""
 
 import contextlib
-import importlib.util
+import dataclasses
 import itertools
 import shutil
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from mat_gpu.image_files import ImageError, PathLike
 from mat_gpu.settings import STORE_DEFAULTS, Settings
 from mat_gpu.store import files, shards
 from mat_gpu.store import plan as planning
+from mat_gpu.store.decoding import has_nvjpeg
 from mat_gpu.store.files import StoreError
 from mat_gpu.store.pipeline import Pipeline
 from mat_gpu.store.plan import Decoder, Plan
@@ -26,16 +28,10 @@ from mat_gpu.threads import get_threads, map_ahead
 
 SHARD_SIZE = 2048
 _SAMPLES = 12
+#: The decoders are timed on this many images, if a source has enough to repay that.
+_DECODER_TRIAL, _MIN_FOR_NVJPEG = 1024, 16_384
 #: A row's path, numbers and share of the plan; and the room asked for beyond the estimate.
 _ROW_OVERHEAD, _SAFETY = 150, 1.1
-
-
-def default_decoder(device: str, drawings: bool) -> Decoder:
-    if device == "cpu" or drawings or importlib.util.find_spec("torchvision") is None:
-        return "pillow"
-    import torch
-
-    return "nvjpeg" if torch.cuda.is_available() else "pillow"
 
 
 class Job:
@@ -56,14 +52,19 @@ class Job:
         if shard_size < 1:
             raise ValueError(f"shard_size must be 1 or more, not {shard_size}")
         self.source, self.store, self.rank = source, Path(store), rank
-        decoder = decoder or default_decoder(device, drawings)
         classes, targets = source.labels
         digest = planning.digest_sources(source.paths, targets)
-        self.plan = Plan(settings, drawings, decoder, shard_size, classes, len(source), digest)
+        self.plan = Plan(
+            settings, drawings, decoder or "pillow", shard_size, classes, len(source), digest
+        )
         self.threads = get_threads()
-        self.pipeline = Pipeline(source, self.plan, device, self.threads)
+        self.device = device
+        self._chooses_decoder = decoder is None and not drawings and has_nvjpeg(device)
         planning.check_empty(self.store)
-        self._check_plan()
+        if self._chooses_decoder and planning.read_plan(self.store) is None:
+            self.plan = self._with_faster_decoder()
+        self.pipeline = Pipeline(source, self.plan, device, self.threads)
+        self._take_up_plan()
         finished = finished_shards(self.store, self.plan)
         checks = zip(finished, map_ahead(self._check, finished, self.threads), strict=True)
         self._faults = {shard: fault for shard, fault in checks if fault}
@@ -72,6 +73,29 @@ class Job:
         self._missing = set(range(self.plan.shards)) - set(finished) | set(self._faults)
         # By number and not by what is left, on which ranks that start apart would disagree.
         self.todo = sorted(k for k in self._missing if self._is_mine(k))
+
+    def _with_faster_decoder(self) -> Plan:
+        """nvJPEG is slower than Pillow on some installations, and for some files; so try both."""
+        if len(self.source) < _MIN_FOR_NVJPEG:
+            return self.plan
+        sample = np.linspace(0, len(self.source) - 1, _DECODER_TRIAL, dtype=int).tolist()
+
+        def seconds(plan: Plan) -> float:
+            pipeline = Pipeline(self.source, plan, self.device, self.threads)
+            for _ in range(2):  # the first pass compiles, and brings the files into memory
+                started = time.perf_counter()
+                for _ in pipeline.run(sample):
+                    pass
+            return time.perf_counter() - started
+
+        return min(self.plan, dataclasses.replace(self.plan, decoder="nvjpeg"), key=seconds)
+
+    def _take_up_plan(self) -> None:
+        """A store keeps the decoder that it was started with, as the two round differently."""
+        old = planning.read_plan(self.store)
+        if self._chooses_decoder and old is not None:
+            self.plan = self.pipeline.plan = dataclasses.replace(self.plan, decoder=old.decoder)
+        self._check_plan()
 
     def _is_mine(self, shard: int) -> bool:
         return shard % self.rank.total == self.rank.number
@@ -132,7 +156,7 @@ class Job:
         """Write this rank's shards, calling `done` for each image. None if others remain."""
         if planning.read_plan(self.store) is None:
             planning.write_plan(self.store, self.plan, self.source)
-            self._check_plan()
+        self._take_up_plan()  # another rank may have been quicker
         planning.repair_sources(self.store, self.plan, self.source)
         (self.store / "shards").mkdir(exist_ok=True)
         for shard in self.damage:

@@ -5,18 +5,16 @@ import dataclasses
 import itertools
 import threading
 import zlib
-from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from mat_gpu.arrays import HOST, Array, TorchMemory, concatenate, is_tensor, stack
+from mat_gpu.arrays import HOST, torch_memory
 from mat_gpu.devices import choose_worker
-from mat_gpu.drawing.photo import line_drawing
 from mat_gpu.image_files import ImageError, cause_of
-from mat_gpu.medial.scores import contour_scores
-from mat_gpu.store.decoding import decode_jpegs, plain_jpeg_size
+from mat_gpu.mixed_batches import score_mixed
+from mat_gpu.store.decoding import decode_jpegs, has_nvjpeg, plain_jpeg_size
 from mat_gpu.store.plan import Plan
 from mat_gpu.store.shards import Entry
 from mat_gpu.store.sources import Source
@@ -43,12 +41,11 @@ class Pipeline:
     def __init__(self, source: Source, plan: Plan, device: str, threads: int) -> None:
         self.source, self.plan, self.device, self.threads = source, plan, device, threads
         self.settings = plan.settings
-        home = HOST
-        if plan.decoder == "nvjpeg":
-            import torch  # noqa: F401 (TorchMemory expects it)
-
-            home = TorchMemory("cpu")  # type: ignore[assignment]
-        self.memory = choose_worker(home, device).memory
+        # Either framework can hold the images, and where torch does, CuPy need not be there.
+        with_torch = plan.decoder == "nvjpeg" or has_nvjpeg(device)
+        if with_torch:
+            import torch  # noqa: F401 (its memory expects it)
+        self.memory = choose_worker(torch_memory("cpu") if with_torch else HOST, device).memory
         self._witnesses = source.sample(3)
         self._streams = threading.local()
         #: A guess at the next images' size, from the latest ones.
@@ -80,7 +77,7 @@ class Pipeline:
         for number in numbers:
             item = _Item(number, self.source.stamp(number))
             try:
-                content = self.source.read(number)
+                content = self.source.read(number, item.stamp)
                 item.crc = zlib.crc32(content)
                 size = plain_jpeg_size(content) if self.plan.decoder == "nvjpeg" else None
                 item.content = content if size else self._decode(number, content)
@@ -113,24 +110,9 @@ class Pipeline:
         with self.memory.current(), self._streams.own():
             if jpegs := [item for item in items if isinstance(item.content, bytes)]:
                 self._decode_jpegs(jpegs)
-            alike, by_size = defaultdict(list), defaultdict(list)
-            for item in items:
-                if not isinstance(item.content, str):
-                    alike[is_tensor(item.content), tuple(item.content.shape)].append(item)
-            for batch in alike.values():
-                ink = self._draw([item.content for item in batch])
-                by_size[tuple(ink.shape[1:])].append((batch, ink))
-            for batches, inks in (zip(*parts, strict=True) for parts in by_size.values()):
-                scores = contour_scores(
-                    concatenate(inks), settings=self.settings, device=self.device
-                )
-                for item, image in zip(itertools.chain(*batches), to_sparse(scores), strict=True):
-                    item.content = image
+            sound = [item for item in items if not isinstance(item.content, str)]
+            images = [item.content for item in sound]
+            for places, scores in score_mixed(images, self.settings, self.device, self.memory):
+                for place, image in zip(places, to_sparse(scores), strict=True):
+                    sound[place].content = image
         return items
-
-    def _draw(self, images: list[Array]) -> Array:
-        batch = self.memory.adopt(stack(images))
-        if batch.ndim == 3:  # ink already
-            return batch
-        axis = -3 if is_tensor(images[0]) else -1
-        return line_drawing(batch, settings=self.settings, channel_axis=axis, device=self.device)

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from mat_gpu.limits import MAX_SIDE
 from mat_gpu.store import files
 from mat_gpu.store.files import StoreError
 from mat_gpu.store.sparse import Sparse
+from mat_kernels.medial.sparse import words_in
 
 SCHEMA = pa.schema(
     [
@@ -156,5 +158,11 @@ class Rows:
         ink, scores = (data[ends[row] : ends[row + 1]] for ends, data in (self.ink, self.scores))
         if _checksum(label, height, width, ink, scores) != crc:
             raise self._damaged("a row has the wrong checksum")
+        fits = 0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE
+        if not fits or len(ink) != 4 * height * words_in(width):
+            raise self._damaged(f"a row of {width} x {height} pixels has {len(ink)} bytes of ink")
+        inked = int(np.bitwise_count(ink.view(np.uint32)).sum())
+        if len(scores) != 4 * inked:
+            raise self._damaged(f"a row of {inked} ink pixels has {len(scores)} bytes of scores")
         words = ink.view(np.int32).reshape(height, -1)
         return Sparse(words, scores.reshape(-1, 4), width), label

@@ -109,10 +109,13 @@ class Source:
                 gone = f"{self.folder}/{self.path(index)}"
                 raise OSError(errno.ENOENT, "The source has gone, as has", gone)
 
-    def read(self, index: int) -> bytes:
-        """A file's bytes, or an `ImageError` if the fault is that file's alone."""
+    def read(self, index: int, stamp: tuple[int, int] | None = None) -> bytes:
+        """A file's bytes, or an `ImageError` if the fault is that file's alone.
+
+        A caller that has just taken the file's `stamp` saves time by passing it.
+        """
         path, place = self._file(index), self._place(index)
-        if (place.size if place.archive >= 0 else self.stamp(index)[0]) > _MOST_BYTES:
+        if (place.size if place.archive >= 0 else (stamp or self.stamp(index))[0]) > _MOST_BYTES:
             raise ImageError(path, "the file is larger than 1 GiB")
         try:
             return read_place(self.folder, self.archives, path, place)

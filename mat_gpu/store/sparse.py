@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mat_gpu.arrays import Array, memory_of, to_numpy
-from mat_gpu.batches import Output, run_batch, run_on_maps
-from mat_gpu.medial.scores import MAPS, MEASURES, ContourScores
+from mat_gpu.arrays import Array, dtype_name, to_numpy
+from mat_gpu.batches import run_batch, run_on_maps
+from mat_gpu.medial.scores import MAPS, MEASURES, ContourScores, kernel_maps
 from mat_gpu.settings import Settings
-from mat_kernels.backends.base import Backend
-from mat_kernels.grid import make_grid
-from mat_kernels.medial.sparse import MOST_CHANNELS, store_dense, store_sparse, words_in
+from mat_kernels.grid import make_grid, round_up
+from mat_kernels.medial.expansion import store_dense
+from mat_kernels.medial.sparse import store_sparse
+
+_CODES_STEP = 2048
 
 
 class Sparse(NamedTuple):
@@ -30,24 +32,22 @@ class Sparse(NamedTuple):
 
 def to_sparse(scores: ContourScores) -> list[Sparse]:
     """The images of an (N, H, W) batch. Only the sparse form leaves a GPU."""
-    _, height, width = scores.ink.shape
-    outputs = [
-        Output(np.int32, (height, words_in(width)), is_map=False),
-        Output(np.uint8, (height * width, len(MEASURES)), is_map=False),
-    ]
-    maps = [getattr(scores, name) for name in MAPS]
-    words, codes = run_on_maps(store_sparse, maps, outputs, scores.device)
-    words = to_numpy(words)
-    counts = np.bitwise_count(words.view(np.uint32)).sum(axis=(1, 2), dtype=int)
-    codes = to_numpy(codes[:, : counts.max()])
-    return [Sparse(w, c[:n].copy(), width) for w, c, n in zip(words, codes, counts, strict=True)]
+    words, counts, codes = run_on_maps(store_sparse, kernel_maps(scores, MAPS), scores.device)
+    counts = to_numpy(counts).ravel().tolist()
+    used = np.array(to_numpy(codes[:, : max(counts)]))  # a view would keep room for every pixel
+    used = used.view(np.uint8).reshape(len(counts), -1, len(MEASURES))
+    width = scores.ink.shape[-1]
+    images = zip(to_numpy(words), used, counts, strict=True)
+    return [Sparse(bits, own[:count], width) for bits, own, count in images]
 
 
 def stack(images: Sequence[Sparse]) -> tuple[np.ndarray, np.ndarray]:
     """Words and codes with a leading axis, padded to the largest image."""
     rows, across = map(max, zip(*(image.words.shape for image in images), strict=True))
     words = np.zeros((len(images), rows, across), np.int32)
-    codes = np.zeros((len(images), max(len(image.codes) for image in images) + 1, 4), np.uint8)
+    # Kernels are prepared for each shape, so the room takes few different values.
+    room = round_up(max(len(image.codes) for image in images) + 1, _CODES_STEP)
+    codes = np.zeros((len(images), room, len(MEASURES)), np.uint8)
     for k, image in enumerate(images):
         words[k, : len(image.words), : image.words.shape[1]] = image.words
         codes[k, : len(image.codes)] = image.codes
@@ -68,18 +68,17 @@ def expand(
 
     `windows` is int32, (N, 3): the top, left and flip of each image's part, which lies inside it.
     """
-    if len(names) > MOST_CHANNELS:
-        raise ValueError(f"a store gives up to {MOST_CHANNELS} channels, not {len(names)}")
-    count, rows, across = words.shape
+    count = len(words)
     if windows is None:
-        windows = memory_of(words).zeros((count, 3), np.int32)
-
-    def job(backend: Backend, *arrays: Array) -> None:
-        store_dense(backend, names, raw, (rows, across, codes.shape[1]), *arrays)
-
-    outputs = [Output(np.float32, (len(names),))]
-    grid = make_grid(1, *size)
-    return run_batch(job, [words, codes, windows], outputs, (count,), grid, device)[0]
+        windows = np.zeros((count, 3), np.int32)
+    arrays = [words, codes, windows]
+    found = [(dtype_name(array), *array.shape) for array in arrays]
+    wanted = [("int32", count, *words.shape[-2:]), ("uint8", count, codes.shape[1], 4)]
+    if found != [*wanted, ("int32", count, 3)]:
+        raise ValueError(f"these are not the words, codes and windows of one batch: {found}")
+    return run_batch(store_dense, arrays, (count,), make_grid(*size), device, (tuple(names), raw))[
+        0
+    ]
 
 
 def to_scores(

@@ -183,4 +183,6 @@ def read_place(folder: Path | None, archives: Sequence[Path], path: str, place: 
             return archive.read(place.size)
     if folder is None:
         raise FileNotFoundError(path)
-    return (folder / path).read_bytes()
+    # Making a Path, or a buffer, takes longer than reading a small file.
+    with io.FileIO(os.path.join(folder, path)) as file:  # noqa: PTH118
+        return file.readall()

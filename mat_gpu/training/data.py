@@ -26,7 +26,6 @@ from mat_gpu.store.labels import UNLABELLED, classes_agree
 from mat_gpu.store.plan import digest_sources
 from mat_gpu.store.reader import Store
 from mat_gpu.store.sources import Source
-from mat_gpu.threads import set_threads
 from mat_gpu.training.looks import View
 from mat_gpu.training.options import Look
 
@@ -84,11 +83,17 @@ class ImageSet(Dataset, ABC):
 
     @abstractmethod
     def _scenes(self, packed: list[torch.Tensor], shapes: list[tuple], part: slice) -> Scenes:
-        """Of a part of the packed images that all have one shape."""
+        """Of a part of the packed images that all have one `_batch_key`."""
+
+    def _batch_key(self, shape: tuple) -> tuple:
+        """The size of an image's channels, and whether it is a photo that is yet to be resized."""
+        is_photo = len(shape) == 3
+        return *(self.settings.resizing(*shape[:2])[0] if is_photo else shape), is_photo
 
     def _collate(self, items: list) -> dict[str, Any]:
         failures = {k: item for k, item in enumerate(items) if isinstance(item, str)}
-        order = sorted(set(range(len(items))) - set(failures), key=lambda k: (items[k].shape, k))
+        order = [k for k in range(len(items)) if k not in failures]
+        order.sort(key=lambda k: self._batch_key(items[k].shape))
         images = [items[k] for k in order]
         packed = [*map(torch.from_numpy, self._pack(images))] if images else []
         return {
@@ -100,7 +105,7 @@ class ImageSet(Dataset, ABC):
 
     def batches(self, indices: Sequence[Sequence[int]], feed: Feed) -> Iterator[Batch]:
         """Images and labels on the device. A failed image is black and has no label."""
-        options: dict[str, Any] = {"num_workers": feed.workers, "worker_init_fn": _use_one_thread}
+        options: dict[str, Any] = {"num_workers": feed.workers}
         options["pin_memory"] = feed.device.type == "cuda"
         loader = DataLoader(self, batch_sampler=indices, collate_fn=self._collate, **options)
         for batch, loaded in zip(indices, loader, strict=True):
@@ -114,22 +119,17 @@ class ImageSet(Dataset, ABC):
             tensors = (torch.from_numpy(labels), order, *loaded["packed"])
             targets, order, *packed = (t.to(feed.device, non_blocking=True) for t in tensors)
             images = torch.zeros((len(batch), 3, feed.crop, feed.crop), device=feed.device)
-            for part in _parts(shapes):
+            for part in _parts([*map(self._batch_key, shapes)]):
                 rendered = feed.view.render(self._scenes(packed, shapes, part))
                 images[order[part]] = crop_images(rendered, feed.crop, feed.augment)
             yield images, targets
 
 
-def _use_one_thread(worker: int) -> None:
-    """A forked worker inherits the command's threads, and would use them all on a large drawing."""
-    set_threads(1)
-
-
-def _parts(shapes: list[tuple]) -> Iterator[slice]:
-    """Runs of one shape, short enough to be scored together."""
+def _parts(keys: list[tuple]) -> Iterator[slice]:
+    """Runs of one key, short enough to be scored together."""
     start = 0
-    for shape, alike in itertools.groupby(shapes):
-        stop, step = start + len(list(alike)), max(_PIXELS_AT_A_TIME // math.prod(shape[:2]), 1)
+    for key, alike in itertools.groupby(keys):
+        stop, step = start + len(list(alike)), max(_PIXELS_AT_A_TIME // math.prod(key[:2]), 1)
         yield from (slice(k, min(k + step, stop)) for k in range(start, stop, step))
         start = stop
 
@@ -205,9 +205,12 @@ class FileImages(ImageSet):
         return [np.concatenate([image.reshape(-1).view(np.uint8) for image in images])]
 
     def _scenes(self, packed: list[torch.Tensor], shapes: list[tuple], part: slice) -> Scenes:
-        start, stop = (sum(map(math.prod, shapes[:end])) for end in (part.start, part.stop))
-        batch = packed[0][start:stop].reshape(-1, *shapes[part.start])
-        return Scenes(batch.bool() if batch.ndim == 3 else batch.permute(0, 3, 1, 2), self.settings)
+        sizes = [*map(math.prod, shapes)]
+        pixels = packed[0][sum(sizes[: part.start]) : sum(sizes[: part.stop])]
+        if len(shapes[part.start]) == 2:
+            return Scenes(pixels.reshape(-1, *shapes[part.start]).bool(), self.settings)
+        photos = zip(pixels.split(sizes[part]), shapes[part], strict=True)
+        return Scenes([flat.view(shape).permute(2, 0, 1) for flat, shape in photos], self.settings)
 
 
 def check_agreement(train: Any, other: ImageSet, name: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import torch
 from torch import distributed, nn
 
-from mat_gpu.arrays import TorchMemory
+from mat_gpu.arrays import torch_memory
 from mat_gpu.devices import choose_worker, resolve_device
 from mat_gpu.store.ranks import current_rank
 
@@ -24,7 +24,7 @@ def choose_device(name: str) -> torch.device:
     """A command's --device, made current."""
     device = torch.device(resolve_device(name, current_rank().local_number))
     if device.type == "cuda":
-        choose_worker(TorchMemory("cpu"), device)  # says so if this torch has no CUDA
+        choose_worker(torch_memory("cpu"), device)  # says so if this torch has no CUDA
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
     return device

@@ -1,1 +1,1 @@
-"""Back ends allocate arrays and launch stages; they hold no arithmetic."""
+"""Back ends replay a `Program` on a device; they hold no arithmetic."""

@@ -1,174 +1,181 @@
-"""The CPU back end: one compiled loop around each stage, run without the GIL."""
+"""The CPU back end. One compiled call takes each image through all its stages, without the GIL."""
 
-import functools
-from collections.abc import Callable
+import contextlib
+import threading
+import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
-from numpy.typing import DTypeLike
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from mat_kernels.backends.base import Array, Backend, Points
-from mat_kernels.backends.cpu_intrinsics import CHECKED, as_bits, as_pointers, as_run
-from mat_kernels.compiler.lanes import BYTE_WIDTH, WIDTH
-from mat_kernels.compiler.stage import LOOP_OPTIONS, Stage, named_after, source_hash
-from mat_kernels.grid import Grid, pixel
+from mat_kernels.backends.cpu_loops import compile_loop
+from mat_kernels.backends.parameters import encode
+from mat_kernels.compiler.cache import cpu_kernel
+from mat_kernels.compiler.lanes import INT64
+from mat_kernels.program import ALIGNMENT, Buffer, Program, lay_out
 
-_RUN = 1 if CHECKED else WIDTH
-_BYTE = 1 if CHECKED else 8
-#: For each byte, the places of its set bits (padded to eight), and how many there are.
-_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
-_SET_BITS = np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8).ravel()
-_BIT_COUNTS = _BITS.sum(axis=1, dtype=np.uint8)
+_PIECES_PER_THREAD = 4
+#: A thread that has looked for work this often in vain lets others have its core.
+_PATIENCE = 20_000
 
 # Once glibc has freed a block this large it keeps smaller ones on its heap. Otherwise it hands
-# the working arrays back to the system after every call, and page faults double the run time.
+# the working memory back to the system after every call, and page faults double the run time.
 np.empty(31 << 20, np.uint8)
 
 
-def _compile(loop: Callable, *stages: Stage) -> Callable:
-    return njit(named_after(loop, *stages), nogil=True, cache=True, **LOOP_OPTIONS)
+@intrinsic
+def _call_loop(context: Any, address: Any, words: Any, start: Any, numbers: Any) -> Any:
+    """Call one of `cpu_loops` with `words[start:]` and (image, piece, pieces)."""
+
+    def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+        data = context.make_array(words)(context, builder, args[1]).data
+        values = [builder.gep(data, [args[2]]), *cgutils.unpack_tuple(builder, args[3])]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+        return context.get_dummy_value()
+
+    return types.void(types.int64, words, types.int64, types.UniTuple(types.int64, 3)), emit
 
 
-def _version() -> str:
-    """What each loop closes over, because Numba's cache key includes the closure."""
-    return f"{source_hash()} {CHECKED}"
+@intrinsic
+def _clear(context: Any, address: Any, nbytes: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+        cgutils.memset(builder, builder.inttoptr(args[0], cgutils.voidptr_t), args[1], 0)
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64), emit
 
 
-@functools.cache
-def _sweep(stage: Stage, run: int) -> Callable:
-    version = _version()
+@intrinsic
+def _fetch_add(context: Any, counters: Any, which: Any, amount: Any) -> Any:
+    """Unlike the stages' `atomics`, this one is atomic among CPU threads."""
 
-    def sweep(bounds: tuple, grid: Grid, arguments: tuple) -> None:
-        version  # noqa: B018
-        top, bottom, left, right = bounds
-        args = as_pointers(arguments)
-        for image in range(grid.images):
-            for row in range(top, bottom):
-                for k in range((right - left + run - 1) // run):
-                    stage(image, row, as_run(left + k * run, run), grid, *args)
+    def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+        data = context.make_array(counters)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "acq_rel")
 
-    return _compile(sweep, stage)
+    return types.int64(counters, types.int64, types.int64), emit
 
 
-@functools.cache
-def _collect(test: Stage, run: int) -> Callable:
-    version = _version()
+@intrinsic
+def _fetch(context: Any, counters: Any, which: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+        data = context.make_array(counters)(context, builder, args[0]).data
+        return builder.load_atomic(builder.gep(data, [args[1]]), "acquire", 8, typ=INT64)
 
-    def collect(top: int, bottom: int, grid: Grid, lists: tuple, arguments: tuple) -> None:
-        version  # noqa: B018
-        args = as_pointers(arguments)
-        cells, counts, set_bits, bit_counts = as_pointers(lists)
-        for image in range(grid.images):
-            end = image * grid.plane
-            for y in range(top, bottom):
-                for x in range(0, grid.width, run):
-                    i = pixel(grid, image, y, x)
-                    bits = as_bits(test(as_run(i, run), grid, *args))
-                    if grid.width - x < run:
-                        bits &= (1 << (grid.width - x)) - 1
-                    if run == BYTE_WIDTH and bits == 0:
-                        continue
-                    # Store eight candidates and keep the right number: no branch to mispredict.
-                    for part in range(run // _BYTE):
-                        byte = (bits >> (8 * part)) & 255
-                        places = set_bits[as_run(8 * byte, _BYTE)]
-                        cells[as_run(end, _BYTE)] = places + (i + 8 * part)
-                        end += bit_counts[byte]
-            counts[image] = end - image * grid.plane
-
-    return _compile(collect, test)
+    return types.int64(counters, types.int64), emit
 
 
-@functools.cache
-def _each(stage: Stage) -> Callable:
-    version = _version()
-
-    def each(grid: Grid, lists: tuple, arguments: tuple) -> None:
-        version  # noqa: B018
-        args = as_pointers(arguments)
-        cells, counts = as_pointers(lists)
-        for image in range(grid.images):
-            for k in range(counts[image]):
-                stage(image, np.int64(cells[image * grid.plane + k]), grid, *args)
-
-    return _compile(each, stage)
+@cpu_kernel
+def _run_images(loops: Any, words: Any, fills: Any, addresses: Any, images: int) -> None:
+    for image in range(images):
+        for k in range(len(fills)):
+            _clear(addresses[fills[k, 0]] + image * fills[k, 1], fills[k, 2])
+        for k in range(len(loops)):
+            _call_loop(loops[k, 0], words, loops[k, 1], (image, 0, 1))
 
 
-@functools.cache
-def _along(stage: Stage) -> Callable:
-    version = _version()
-
-    def along(counts: Array, start: int, step: int, grid: Grid, arguments: tuple) -> None:
-        version  # noqa: B018
-        args = as_pointers(arguments)
-        for image in range(grid.images):
-            for k in range(0, counts[image], _RUN):
-                stage(image, as_run(start + image * step + k, _RUN), grid, *args)
-
-    return _compile(along, stage)
+_TAKEN, _DONE = 0, 1
 
 
-@functools.cache
-def _converge(decide: Stage, apply: Stage) -> Callable:
-    version = _version()
+@cpu_kernel
+def _run_pieces(pieces: Any, words: Any, counters: Any, held: int) -> int:
+    """Take pieces in order, and run each once all pieces of earlier launches are done.
 
-    def converge(grid: Grid, lists: tuple, arguments: tuple) -> None:
-        version  # noqa: B018
-        args = as_pointers(arguments)
-        for image in range(grid.images):
-            cells, counts, next_cells, next_counts = as_pointers(lists)
-            start, turn = image * grid.plane, 0
-            while counts[image] > 0:
-                for k in range(start, start + counts[image]):
-                    decide(image, np.int64(cells[k]), turn, grid, *args)
-                queue = (next_cells, start, next_counts, image)
-                for k in range(start, start + counts[image]):
-                    apply(image, np.int64(cells[k]), turn, queue, grid, *args)
-                counts[image] = 0
-                cells, counts, next_cells, next_counts = next_cells, next_counts, cells, counts
-                turn += 1
+    `held` is a piece that this thread has already taken, or -1. The result is the one that it
+    tired of waiting with, or a number beyond the last.
+    """
+    while True:
+        if held < 0:
+            held = _fetch_add(counters, _TAKEN, 1)
+        if held >= len(pieces):
+            return held
+        piece = pieces[held, 2]
+        tries = 0
+        while _fetch(counters, _DONE) < held - piece:
+            tries += 1
+            if tries == _PATIENCE:
+                return held
+        _call_loop(pieces[held, 0], words, pieces[held, 1], (0, piece, pieces[held, 3]))
+        _fetch_add(counters, _DONE, 1)
+        held = -1
 
-    return _compile(converge, decide, apply)
 
+class CpuBackend:
+    """A program, compiled. `external` are its inputs and then its results."""
 
-class CpuBackend(Backend):
-    """Runs on the calling thread, with NumPy arrays."""
+    def __init__(self, program: Program, external: Sequence[Buffer]) -> None:
+        self.external = list(external)
+        self.arena = lay_out(program.launches, external)
+        encoded = encode(program)
+        # The images take turns in one arena, so it stays in the cache.
+        self._words = encoded.with_strides(lambda buffer: buffer.nbytes * (buffer in external))
+        self._places = encoded.places
+        self._atomics = [launch.stage.atomics for launch in program.launches]
+        addresses = [
+            compile_loop(launch.schedule, launch.stage, kinds).address
+            for launch, kinds in zip(program.launches, encoded.kinds, strict=True)
+        ]
+        self._loops = np.array([*zip(addresses, encoded.starts, strict=True)], np.int64)
+        homes = np.array([self._home(buffer) for buffer in encoded.buffers])[encoded.owners]
+        self._bases = homes[:, 0].copy()
+        self._offsets = homes[:, 1].copy()
+        fills = [(k, b.nbytes, b.nbytes) for k, b in enumerate(external) if b.cleared]
+        self._fills = np.array([*fills, (len(external), 0, self.arena.cleared_bytes)], np.int64)
 
-    def empty(self, size: int, dtype: DTypeLike) -> Array:
-        return np.empty(size, dtype)
+    def _home(self, buffer: Buffer) -> tuple[int, int]:
+        """Which of (*external, arena, 0) a buffer's address counts from, and its offset."""
+        if buffer in self.external:
+            return self.external.index(buffer), 0
+        if buffer.table is None:
+            return len(self.external), self.arena.offsets[buffer]
+        return len(self.external) + 1, buffer.table().ctypes.data
 
-    def zeros(self, size: int, dtype: DTypeLike) -> Array:
-        return np.zeros(size, dtype)
+    def run(self, arrays: Sequence[np.ndarray], images: int, threads: int = 1) -> None:
+        """`arrays` are contiguous, one for each external buffer. Only one image takes `threads`."""
+        arena = np.empty(self.arena.nbytes + ALIGNMENT, np.uint8)
+        start = -(-arena.ctypes.data // ALIGNMENT) * ALIGNMENT
+        addresses = np.array([*(array.ctypes.data for array in arrays), start, 0], np.int64)
+        words = self._words.copy()
+        words[self._places] = addresses[self._bases] + self._offsets
+        if threads == 1 or images != 1:
+            _run_images(self._loops, words, self._fills, addresses, images)
+        else:
+            _run_images(self._loops[:0], words, self._fills, addresses, 1)
+            self._run_shared(words, threads, (arrays, arena))
 
-    def table(self, build: Callable[[], np.ndarray]) -> Array:
-        return build()
+    def _run_shared(self, words: np.ndarray, threads: int, memory: Any) -> None:
+        counts = np.where(self._atomics, 1, _PIECES_PER_THREAD * threads)
+        numbers = np.concatenate([*map(np.arange, counts)])
+        pieces = np.column_stack([self._loops.repeat(counts, 0), numbers, counts.repeat(counts)])
+        counters = np.zeros(2, np.int64)
+        stopped = threading.Event()
 
-    def most_set(self, mask: Array) -> int:
-        return int(np.count_nonzero(mask))
+        def work(
+            memory: Any,
+        ) -> None:  # holding the memory keeps it alive, whatever the caller does
+            held = -1
+            while not stopped.is_set():
+                held = _run_pieces(pieces, words, counters, held)
+                if held >= len(pieces):
+                    return
+                time.sleep(0)
 
-    def sweep(self, stage: Stage, rows: int, columns: int, *args: Any, run: int = 0) -> None:
-        self._sweep_part(stage, (0, rows, 0, columns), args, run)
-
-    def _sweep_part(self, stage: Stage, bounds: tuple, args: tuple, run: int) -> None:
-        _sweep(stage, 1 if CHECKED else run or 1)(bounds, self.grid, args)
-
-    def collect(self, test: Stage, *args: Any, run: int = BYTE_WIDTH) -> Points:
-        points = self.empty_points()
-        self._collect_part(test, 0, self.grid.height, points, args, run)
-        return points
-
-    def _collect_part(
-        self, test: Stage, top: int, bottom: int, points: Points, args: tuple, run: int
-    ) -> None:
-        lists = (*points, _SET_BITS, _BIT_COUNTS)
-        _collect(test, 1 if CHECKED else run)(top, bottom, self.grid, lists, args)
-
-    def each(self, stage: Stage, points: Points, *args: Any) -> None:
-        _each(stage)(self.grid, tuple(points), args)
-
-    def along(self, stage: Stage, counts: Array, start: int, step: int, *args: Any) -> None:
-        _along(stage)(counts, start, step, self.grid, args)
-
-    def converge(self, decide: Stage, apply: Stage, points: Points, *args: Any) -> None:
-        _converge(decide, apply)(self.grid, (*points, *self.empty_points()), args)
+        helpers = []
+        try:
+            with contextlib.suppress(RuntimeError):  # Python is exiting, or has no thread to spare
+                for _ in range(threads - 1):
+                    helper = threading.Thread(target=work, args=[memory])
+                    helper.start()
+                    helpers.append(helper)
+            work(memory)
+        except BaseException:
+            stopped.set()  # the others would wait for ever for the piece that this one holds
+            raise
+        finally:
+            for helper in helpers:
+                helper.join()

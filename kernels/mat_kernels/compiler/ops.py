@@ -1,151 +1,164 @@
-"""Operations that take one number or lanes alike.
+"""Operations for stages, which take one number or lanes alike."""
 
-Each is a plain function, which is what CUDA, the simulator and scalar CPU code run, plus the
-vector instruction that does the same for lanes.
-"""
-
-import functools
-import inspect
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin, overload, type_callable
 
+from mat_kernels.compiler import memory  # noqa: F401 (it defines indexing, and the operators)
 from mat_kernels.compiler.lanes import (
+    INT,
     INT32,
-    Lanes,
-    Run,
+    INT64,
+    IndexRange,
     broadcast,
     call_llvm,
-    common_lanes,
+    common_type,
     convert,
-    integer_lanes,
+    llvm_type,
+    number_type,
+    operation,
+    width_of,
 )
-from mat_kernels.compiler.stage import STAGE_OPTIONS, Function, Index, Value, stage
+from mat_kernels.compiler.operators import as_offset
 
-ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
-
-
-def _with_lanes(result: Callable, emit: Callable) -> Callable[[Function], Function]:
-    """Compile the decorated function for scalars, and `emit` for lanes or runs."""
-
-    def has_lanes(args: Any) -> bool:
-        return any(isinstance(arg, Lanes | Run) for arg in args)
-
-    def register(function: Function) -> Function:
-        @overload(function, jit_options=STAGE_OPTIONS, strict=False)
-        def scalar(*args: Any) -> Callable | None:
-            return None if has_lanes(args) else function
-
-        @functools.wraps(function)
-        def typer(*args: Any) -> Any:
-            return result(*args) if has_lanes(args) else None
-
-        type_callable(function)(lambda context: typer)
-        others = [types.Any] * (len(inspect.signature(function).parameters) - 1)
-        lower_builtin(function, Lanes, *others)(emit)
-        lower_builtin(function, Run, *others)(emit)
-        return function
-
-    return register
+ZERO = np.float32(0)
+HALF = np.float32(0.5)
+ONE = np.float32(1)
+TWO = np.float32(2)
 
 
-def _emit_where(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-    a, b = (convert(context, builder, args[k], sig.args[k], sig.return_type) for k in (1, 2))
-    return builder.select(args[0], a, b)
+def lanewise(dtype: types.Type, kinds: tuple, emit: Callable[..., ir.Value]) -> Any:
+    """The definition of an operation whose operands and result all have one dtype."""
+    result = number_type(dtype, width_of(*kinds))
+
+    def converted(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
+        operands = zip(values, kinds, strict=True)
+        return emit(builder, *(convert(builder, value, kind, result) for value, kind in operands))
+
+    return result, converted
 
 
-def _emit_conversion(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-    return convert(context, builder, args[0], sig.args[0], sig.return_type)
+@operation
+def where(condition: Any, a: Any, b: Any) -> Any:
+    """`a if condition else b`, without a branch. The condition is a bool."""
+    result = common_type(condition, a, b)
+
+    def emit(builder: ir.IRBuilder, flags: ir.Value, x: ir.Value, y: ir.Value) -> ir.Value:
+        return builder.select(flags, convert(builder, x, a, result), convert(builder, y, b, result))
+
+    return result, emit
 
 
-def _emit_indices(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-    lanes = sig.return_type
-    first = broadcast(builder, builder.trunc(args[0], INT32), lanes.width)
-    return builder.add(first, ir.Constant(lanes.vector, list(range(lanes.width))))
+@operation
+def to_float(value: Any) -> Any:
+    return lanewise(types.float32, (value,), lambda builder, converted: converted)
 
 
-def _emit_least(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-    return builder.sext(call_llvm(builder, "vector.reduce.smin", args, INT32), ir.IntType(64))
+@operation
+def to_int(value: Any) -> Any:
+    """An `INT` of a bool or of Numba's own integers; a float32 is rounded towards 0."""
+    return lanewise(types.int32, (value,), lambda builder, converted: converted)
 
 
-def _emit_multiply_add(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-    operands = zip(args, sig.args, strict=True)
-    lanes = [convert(context, builder, *operand, sig.return_type) for operand in operands]
-    return call_llvm(builder, "fmuladd", lanes)
+@operation
+def to_int64(value: Any) -> Any:
+    """Numba's own integer, for the rare product that needs it. An `INT` operand undoes this."""
+    return types.int64, lambda builder, narrow: as_offset(builder, narrow, value)
 
 
-def _floats(like: Any) -> Lanes:
-    return Lanes(types.float32, like.width)
+@operation
+def quotient(a: Any, b: Any) -> Any:
+    """Of two integers that are not negative."""
+    return lanewise(types.int32, (a, b), ir.IRBuilder.udiv)
 
 
-@_with_lanes(common_lanes, _emit_where)
-def where(condition: Value, a: Value, b: Value) -> Value:
-    return a if condition else b
+@operation
+def wrapping_multiply(a: Any, b: Any) -> Any:
+    """The low 32 bits of the product, for hashes."""
+    return lanewise(types.int32, (a, b), ir.IRBuilder.mul)
 
 
-@_with_lanes(integer_lanes, _emit_conversion)
-def narrow(value: Value) -> Value:
-    """An integer that fits 32 bits, as lanes always do. A GPU is far slower with 64."""
-    return np.int32(value)
+@operation
+def sqrt(value: Any) -> Any:
+    return lanewise(types.float32, (value,), lambda builder, x: call_llvm(builder, "sqrt", [x]))
 
 
-@_with_lanes(_floats, _emit_conversion)
-def to_float(value: Value) -> Value:
-    """An integer must fit 32 bits."""
-    if isinstance(value, np.int64):
-        return np.float32(narrow(value))
-    return np.float32(value)
-
-
-@_with_lanes(integer_lanes, _emit_conversion)
-def to_int(value: Value) -> Value:
-    """Truncate, or widen: the simulator would otherwise compute in an array's narrow type."""
-    if isinstance(value, np.float32):
-        return np.int64(narrow(value))
-    return np.int64(value)
-
-
-@stage
-def quotient(a: int, b: int) -> int:
-    """Of two 32-bit integers that are not negative. A GPU divides 64 bits by a long routine."""
-    return to_int(np.uint32(a) // np.uint32(b))
-
-
-@_with_lanes(_floats, lambda context, builder, sig, args: call_llvm(builder, "sqrt", args))
-def sqrt(value: Value) -> Value:
-    return np.float32(math.sqrt(value))
-
-
-@_with_lanes(common_lanes, _emit_multiply_add)
-def multiply_add(a: Value, b: Value, c: Value) -> Value:
+@operation
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
     """Rounded once or twice, as the processor likes; so nothing exact may depend on it."""
-    return a * b + c
+    return lanewise(types.float32, (a, b, c), lambda builder, *x: call_llvm(builder, "fmuladd", x))
 
 
-@_with_lanes(integer_lanes, _emit_indices)
-def indices(index: Index) -> Value:
-    """The index as a number: each lane gets its own."""
-    return index
+@operation
+def index_range(first: Any, width: types.IntegerLiteral) -> Any:
+    """A constant number of indices from `first` on; for a width of 1, the index itself."""
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+    if width.literal_value == 1:
+        return INT, lambda builder, value, _: convert(builder, value, first, INT)
+    return IndexRange(width.literal_value), lambda builder, at, _: as_offset(builder, at, first)
 
 
-@_with_lanes(lambda run: types.int64, lambda context, builder, sig, args: args[0])
-def first(index: Index) -> int:
-    return index
+def _first(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    return builder.trunc(value, INT32) if value.type == INT64 else value
 
 
-@_with_lanes(
-    lambda run: types.int64, lambda context, builder, sig, args: ir.IntType(64)(sig.args[0].width)
-)
-def width(index: Index) -> int:
-    return 1
+@operation
+def first(index: Any) -> Any:
+    """The first index of a range."""
+    return INT, _first
 
 
-@_with_lanes(lambda lanes: types.int64, _emit_least)
-def least(value: Value) -> int:
+@operation
+def indices(index: Any) -> Any:
+    """An index as a number: each lane gets its own."""
+    count = width_of(index)
+    result = number_type(types.int32, count)
+
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        firsts = broadcast(builder, _first(builder, value), count)
+        return firsts if count == 1 else builder.add(firsts, llvm_type(result)(list(range(count))))
+
+    return result, emit
+
+
+@operation
+def width(index: Any) -> Any:
+    """The number of lanes."""
+    return INT, lambda builder, _: INT32(width_of(index))
+
+
+@operation
+def least(value: Any) -> Any:
     """The smallest of the lanes' integers."""
-    return value
+
+    def emit(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
+        if width_of(value) == 1:
+            return convert(builder, lanes, value, INT)
+        return call_llvm(builder, "vector.reduce.smin", [lanes], INT32)
+
+    return INT, emit
+
+
+@operation
+def lane_bits(flags: Any) -> Any:
+    """An integer whose bit k is lane k's bool."""
+
+    def emit(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
+        return builder.zext(builder.bitcast(lanes, ir.IntType(width_of(flags))), INT32)
+
+    return INT, emit
+
+
+@operation
+def any_lane(flags: Any) -> Any:
+    """Whether the bool holds in any lane, for an `if` or a `while`."""
+
+    def emit(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
+        bits = builder.bitcast(lanes, ir.IntType(width_of(flags)))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean, emit

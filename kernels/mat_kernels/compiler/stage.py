@@ -1,43 +1,45 @@
-"""The decorator for stages, and the naming that lets Numba cache the loops around them."""
+"""The decorator for stages, and the names of what they take."""
 
 import functools
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Stage: TypeAlias = Callable[..., Any]
+Stage: TypeAlias = Any
 
-#: A flat array. Compiled stages see a bare pointer, so negative indices do not wrap.
-Buffer: TypeAlias = Any
+#: One image's flat array, as a bare pointer: nothing is checked, and negative indices do not wrap.
+Pointer: TypeAlias = Any
 #: One number or, where the CPU runs a stage on several indices at once, one number a lane.
 Value: TypeAlias = Any
-#: One index, or a run of consecutive ones (see `lanes`).
+#: One index, or an `IndexRange` of consecutive ones.
 Index: TypeAlias = Any
 
 # Reference counts and zero-division checks would keep loops from being optimised.
 LOOP_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-STAGE_OPTIONS = {**LOOP_OPTIONS, "forceinline": True}
+STAGE_OPTIONS = {**LOOP_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
 
 
-def stage(function: Function) -> Function:
-    """Mark a function that compiles for the CPU and for CUDA, and still runs as plain Python."""
+def stage(
+    function: Any = None, *, lanes: int = 1, atomics: bool = False, heavy: bool = False
+) -> Stage:
+    """Mark a function that compiles for the CPU and for CUDA: a stage, or something that one calls.
+
+    Parameters
+    ----------
+    lanes
+        How many consecutive indices the CPU passes at once. CUDA always passes one.
+    atomics
+        Whether it, or anything that it calls, uses `atomics`. On the CPU those are plain loads
+        and stores, so threads that share an image leave such a stage to one of them.
+    heavy
+        Whether it does so much for a cell that a GPU thread should take only one. In a loop over
+        several, the compiler would keep the stage's constants and addresses in registers.
+    """
+    if function is None:
+        return functools.partial(stage, lanes=lanes, atomics=atomics, heavy=heavy)
+    function.lanes = lanes
+    function.atomics = atomics
+    function.heavy = heavy
     return register_jitable(**STAGE_OPTIONS)(function)
-
-
-@functools.cache
-def source_hash() -> str:
-    """Digest of all kernel sources. Numba's cache alone misses edits to called functions."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def named_after(loop: Function, *stages: Stage) -> Function:
-    """Give a generated loop a name of its own, for profilers and for its cache file."""
-    loop.__name__ = loop.__qualname__ = "_".join([loop.__name__, *(s.__name__ for s in stages)])
-    return loop

@@ -1,4 +1,1 @@
-"""CPU loops over straight pieces, each a row of x1, y1, x2, y2. Pixel centres are whole numbers.
-
-No loop calls a function of another file, so Numba's own cache notices every edit.
-"""
+"""CPU loops over straight pieces, each a row of x1, y1, x2, y2. Pixel centres are whole numbers."""

@@ -1,10 +1,11 @@
 """Where straight pieces cross or nearly meet."""
 
 import numpy as np
-from numba import njit
+
+from mat_kernels.compiler.cache import cpu_kernel
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@cpu_kernel
 def find_crossings(
     pieces: np.ndarray,
     boxes: np.ndarray,

@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from mat_kernels.compiler.cache import cpu_kernel
 
 #: Settles pixels exactly on a stroke's edge, so that a level line of width 2 covers two rows.
 _NUDGE_X, _NUDGE_Y = 1.0e-6, 1.7e-6
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@cpu_kernel
 def draw_hairlines(pieces: np.ndarray, out: np.ndarray) -> None:
     """One pixel for each step along the longer axis: Bresenham's line, for ends off the grid too.
 
@@ -37,7 +38,7 @@ def draw_hairlines(pieces: np.ndarray, out: np.ndarray) -> None:
                 out[(u, v) if steep else (v, u)] = 1
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@cpu_kernel
 def draw_strokes(pieces: np.ndarray, radius: float, smooth: bool, out: np.ndarray) -> None:
     """Strokes with round ends: 1 within `radius` or, if `smooth`, the share of a pixel covered."""
     height, width = out.shape

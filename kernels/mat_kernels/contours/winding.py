@@ -1,10 +1,11 @@
 """How often an outline winds round each of many points."""
 
 import numpy as np
-from numba import njit
+
+from mat_kernels.compiler.cache import cpu_kernel
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@cpu_kernel
 def add_windings(
     edges: np.ndarray, spans: np.ndarray, x: np.ndarray, y: np.ndarray, out: np.ndarray
 ) -> None:

@@ -4,6 +4,7 @@ For one pixel, as on a GPU, the code is a straight line with the weights as cons
 pixels it is short loops over tables, since a straight line outgrows a CPU's instruction cache.
 """
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,32 +12,46 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
 
-from mat_kernels.compiler.lanes import FLOAT32, INT32, Lanes, Run, broadcast, vector_address
-from mat_kernels.compiler.stage import STAGE_OPTIONS, Buffer, Index
-from mat_kernels.edges.filter_bank import RADIUS, Kind, filters
+from mat_kernels.compiler.lanes import (
+    FLOAT32,
+    INT32,
+    INT64,
+    PointerType,
+    broadcast,
+    llvm_type,
+    number_type,
+    operation,
+    width_of,
+)
+from mat_kernels.compiler.operators import as_offset
+from mat_kernels.edges.filter_bank import Kind, filters
 from mat_kernels.edges.folding import GROUPS, TAPS, Folded, fold, tiers
 
 _FUSED = ("contract",)
-_INT64 = ir.IntType(64)
 #: Sums that a CPU's registers hold at once; see `FILTER_WIDTH`.
-_MOST_SUMS = 10
+_MAX_SUMS = 10
 
 
-def _looped_row(builder: ir.IRBuilder, table: np.ndarray) -> Iterator[list[ir.Value]]:
-    """Yields once, inside a loop over the rows of an int32 table."""
-    module, columns = builder.module, table.shape[1]
+def _forbid_unrolling(module: ir.Module, back_edge: ir.Instruction) -> None:
+    hints = ir.MDValue(module, [], name=str(len(module.metadata)))
+    # LLVM wants a loop's hints to start with themselves, which keeps them apart from other loops'.
+    hints.operands = (hints, module.add_metadata(["llvm.loop.unroll.disable"]))
+    back_edge.set_metadata("llvm.loop", hints)
+
+
+@contextlib.contextmanager
+def _loop_over_rows(builder: ir.IRBuilder, table: np.ndarray) -> Iterator[list[ir.Value]]:
+    """What is emitted inside runs for each row of an int32 table, and gets that row's values."""
+    columns = table.shape[1]
     values = ir.Constant.literal_array([*map(INT32, table.ravel().tolist())])
-    stored = cgutils.global_constant(builder, module.get_unique_name("taps"), values)
-    with cgutils.for_range_slice(builder, *map(_INT64, (0, table.size, columns))) as (start, _):
-        row = builder.gep(stored, [_INT64(0), start])
-        yield [builder.load(builder.gep(row, [_INT64(k)])) for k in range(columns)]
+    stored = cgutils.global_constant(builder, builder.module.get_unique_name("taps"), values)
+    with cgutils.for_range_slice(builder, *map(INT64, (0, table.size, columns))) as (start, _):
+        row = builder.gep(stored, [INT64(0), start])
+        yield [builder.load(builder.gep(row, [INT64(k)])) for k in range(columns)]
         body = builder.block
     # Unrolled, the loops get interleaved and their sums spill.
-    hints = ir.MDValue(module, [], name=str(len(module.metadata)))  # they must list themselves
-    hints.operands = (hints, module.add_metadata(["llvm.loop.unroll.disable"]))
-    body.terminator.set_metadata("llvm.loop", hints)
+    _forbid_unrolling(builder.module, body.terminator)
 
 
 class _Patch:
@@ -51,7 +66,7 @@ class _Patch:
     def sums(self, folded: Folded) -> list[ir.Value]:
         """One for each filter."""
         keys = sorted(folded.parts, key=lambda key: key[0] & 1)
-        if self.width and len(keys) > _MOST_SUMS:
+        if self.width and len(keys) > _MAX_SUMS:
             half = len(keys) // 2  # the parts that are even in the first mirror, then the odd ones
             parts = self._accumulate(folded, keys[:half]) | self._accumulate(folded, keys[half:])
         else:
@@ -82,19 +97,21 @@ class _Patch:
             used = np.flatnonzero(weights[:, taps].any(axis=1))
             table = np.concatenate([TAPS, weights[used].view(np.int32)])[:, taps].T
             if self.width:
-                yield from ((used, row) for row in _looped_row(self.builder, table))
+                with _loop_over_rows(self.builder, table) as row:
+                    yield used, row
             else:
                 yield used, [INT32(value) for value in table[0].tolist()]
 
     def _pixel(self, view: np.ndarray, *tap: ir.Value) -> ir.Value:
         builder = self.builder
-        y, x = (builder.sext(value, _INT64) for value in tap)
+        y, x = (builder.sext(value, INT64) for value in tap)
         y, x = (
-            builder.add(builder.mul(y, _INT64(a)), builder.mul(x, _INT64(b)))
+            builder.add(builder.mul(y, INT64(a)), builder.mul(x, INT64(b)))
             for a, b in view.tolist()
         )
         offset = builder.add(builder.mul(y, self.stride), x)
-        return builder.load(vector_address(builder, self.centre, offset, self.number), align=4)
+        address = builder.bitcast(builder.gep(self.centre, [offset]), self.number.as_pointer())
+        return builder.load(address, align=4)
 
     def _negated(self, value: ir.Value) -> ir.Value:
         return self.builder.fsub(self.number(-0.0), value)  # NVVM has no fneg
@@ -126,11 +143,10 @@ def _emit_sums(patch: _Patch, weights: np.ndarray, axis: tuple[int, int]) -> lis
     return sums.tolist()
 
 
-def _as_tuples(context: Any, builder: ir.IRBuilder, kind: Any, values: Any) -> ir.Value:
+def _as_tuples(builder: ir.IRBuilder, values: Any) -> ir.Value:
     if not isinstance(values, list):
         return values
-    items = [_as_tuples(context, builder, kind.dtype, value) for value in values]
-    return context.make_tuple(builder, kind, items)
+    return cgutils.pack_array(builder, [_as_tuples(builder, value) for value in values])
 
 
 def correlator(kind: Kind, group: tuple[int, ...]) -> Callable:
@@ -139,30 +155,18 @@ def correlator(kind: Kind, group: tuple[int, ...]) -> Callable:
     def bank() -> np.ndarray:
         return np.stack([filters(kind, orientation) for orientation in group])
 
-    def correlate(photo: Buffer, i: Index, stride: int) -> Any:
-        starts = range(i - RADIUS * stride - RADIUS, i + RADIUS * stride, stride)
-        patch = np.array([photo[start : start + 2 * RADIUS + 1] for start in starts])
-        return np.tensordot(bank(), patch)
-
-    @intrinsic
-    def folded(typing_context: Any, photo: Any, i: Any, stride: Any) -> Any:
+    @operation
+    def correlate(photo: PointerType, i: Any, stride: Any) -> Any:
         weights = bank()
-        result = number = Lanes(types.float32, i.width) if isinstance(i, Run) else types.float32
+        result = number = number_type(types.float32, width_of(i))
         for length in weights.shape[2::-1]:
             result = types.UniTuple(result, length)
 
-        def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-            data, index, row_step = args
-            if isinstance(photo, types.Array):
-                data = context.make_array(photo)(context, builder, data).data
-            centre = builder.gep(data, [index])
-            patch = _Patch(builder, centre, row_step, getattr(number, "vector", FLOAT32))
-            return _as_tuples(context, builder, result, _emit_sums(patch, weights, GROUPS[group]))
+        def emit(builder: ir.IRBuilder, start: ir.Value, at: ir.Value, step: ir.Value) -> ir.Value:
+            centre = builder.gep(start, [as_offset(builder, at, i)])
+            patch = _Patch(builder, centre, as_offset(builder, step, stride), llvm_type(number))
+            return _as_tuples(builder, _emit_sums(patch, weights, GROUPS[group]))
 
-        return result(photo, i, types.int64), emit
-
-    @overload(correlate, jit_options=STAGE_OPTIONS, strict=False, inline="always")
-    def compiled(photo: Any, i: Any, stride: Any) -> Callable:
-        return lambda photo, i, stride: folded(photo, i, stride)
+        return result, emit
 
     return correlate

@@ -4,14 +4,15 @@ import functools
 
 import numpy as np
 
-from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.lanes import FILTER_WIDTH
+from mat_kernels.compiler.lanes import FILTER_WIDTH, WIDTH
+from mat_kernels.compiler.memory import layer
 from mat_kernels.compiler.ops import HALF, ONE, ZERO, multiply_add, where
-from mat_kernels.compiler.stage import Buffer, Index, Stage, Value, stage
+from mat_kernels.compiler.stage import Index, Pointer, Stage, Value, stage
 from mat_kernels.edges.correlate import correlator
 from mat_kernels.edges.filter_bank import ORIENTATIONS, Kind
 from mat_kernels.edges.folding import GROUPS
-from mat_kernels.grid import Grid, packed, pixel
+from mat_kernels.grid import Grid, pixel, write_pixel
+from mat_kernels.program import Buffer, Program
 
 #: How sharply a test turns from false to true.
 RHO = np.float32(32)
@@ -51,7 +52,9 @@ def combine(sums: tuple) -> tuple[Value, Value]:
 
 
 @stage
-def record(sums: tuple, orientation: int, i: Index, keep: int, out: Buffer, other: Buffer) -> None:
+def record(
+    sums: tuple, orientation: int, i: Index, keep: int, out: Pointer, other: Pointer
+) -> None:
     """Keep the strongest response in `out` and its direction in `other`, or both APART."""
     positive, negative = combine(sums)
     if keep == APART:
@@ -73,53 +76,53 @@ def _responder(kind: Kind, group: tuple[int, ...]) -> Stage:
     first, last = group[0], group[-1]
 
     def respond(
-        image: int,
         y: int,
         x: Index,
         grid: Grid,
-        photo: Buffer,
+        photo: Pointer,
         keep: int,
-        first_out: Buffer,
-        first_other: Buffer,
-        last_out: Buffer,
-        last_other: Buffer,
+        first_out: Pointer,
+        first_other: Pointer,
+        last_out: Pointer,
+        last_other: Pointer,
     ) -> None:
-        i = pixel(grid, image, y, x)
+        i = pixel(grid, y, x)
         sums = correlate(photo, i, grid.stride)
         record(sums[0], first, i, keep, first_out, first_other)
         if last != first:
             record(sums[-1], last, i, keep, last_out, last_other)
 
-    # As an attribute of this module, the stage has a name that Numba's cache can key on.
     respond.__name__ = respond.__qualname__ = f"respond_{kind}_{first}"
-    globals()[respond.__name__] = respond
-    return stage(respond)
+    return stage(respond, lanes=FILTER_WIDTH, heavy=True)
 
 
-@stage
+@stage(lanes=WIDTH)
 def write_response(
-    image: int, y: int, x: int, grid: Grid, response: Buffer, direction: int, out: Buffer
+    y: int, x: Index, grid: Grid, response: Pointer, direction: int, out: Pointer
 ) -> None:
-    j = packed(grid, 2 * ORIENTATIONS * image + direction, y, x)
-    out[j] = max(response[pixel(grid, image, y, x)], ZERO)
+    out = layer(out, direction, grid.height * grid.width)
+    write_pixel(grid, out, y, x, max(response[pixel(grid, y, x)], ZERO))
 
 
 def strongest_response(
-    backend: Backend, photo: Array, kind: Kind, keep: int
-) -> tuple[Array, Array]:
+    program: Program, photo: Buffer, kind: Kind, keep: int
+) -> tuple[Buffer, Buffer]:
     """Planes of the largest positive response and of its direction, 0 to 15."""
-    strength, direction = backend.zero_plane(np.float32), backend.zero_plane(np.float32)
+    strength = program.zeros(program.grid.cells, np.float32)
+    direction = program.zeros(program.grid.cells, np.float32)
     planes = (strength, direction) * 2  # a group's orientations compete in the same planes
     for group in GROUPS:
-        backend.pixels(_responder(kind, group), photo, keep, *planes, run=FILTER_WIDTH)
+        program.for_each_pixel(_responder(kind, group), photo, keep, *planes)
     return strength, direction
 
 
-def store_responses(backend: Backend, photo: Array, kind: Kind, out: Array) -> None:
-    """Fill (images, 16, height, width) with the positive part of every response."""
-    planes = [backend.plane(np.float32) for _ in range(4)]
+def store_responses(program: Program, photo: Buffer, kind: Kind) -> Buffer:
+    """(16, height, width): the positive part of every response."""
+    out = program.image(np.float32, 2 * ORIENTATIONS)
+    planes = [program.plane(np.float32) for _ in range(4)]
     for group in GROUPS:
-        backend.pixels(_responder(kind, group), photo, APART, *planes, run=FILTER_WIDTH)
+        program.for_each_pixel(_responder(kind, group), photo, APART, *planes)
         directions = [k + polarity for k in group for polarity in (0, ORIENTATIONS)]
         for plane, direction in zip(planes, directions, strict=False):
-            backend.pixels(write_response, plane, direction, out)
+            program.for_each_pixel(write_response, plane, direction, out)
+    return out

@@ -4,12 +4,13 @@ import functools
 
 import numpy as np
 
-from mat_kernels.backends.base import Array, Backend
+from mat_kernels.compiler.bits import set_bit
 from mat_kernels.compiler.lanes import WIDTH
-from mat_kernels.compiler.ops import to_int
-from mat_kernels.compiler.stage import Buffer, Index, Value, stage
+from mat_kernels.compiler.ops import ZERO, to_int
+from mat_kernels.compiler.stage import Index, Pointer, Value, stage
 from mat_kernels.edges.filter_bank import ORIENTATIONS
-from mat_kernels.grid import Grid, position
+from mat_kernels.grid import Grid, pixel, position
+from mat_kernels.program import Buffer, Program
 
 
 @functools.cache
@@ -19,16 +20,16 @@ def normal_table() -> np.ndarray:
     return np.stack([np.cos(angles), -np.sin(angles)], axis=1).round(12).astype(np.float32).ravel()
 
 
-@stage
-def is_above(i: Index, grid: Grid, strength: Buffer, threshold: float) -> Value:
-    return strength[i] > threshold
+@stage(lanes=WIDTH)
+def is_above(y: int, x: Index, grid: Grid, strength: Pointer, threshold: float) -> Value:
+    return strength[pixel(grid, y, x)] > threshold
 
 
 @stage
-def sample(strength: Buffer, grid: Grid, i: int, y: int, x: int, dy: float, dx: float) -> float:
+def sample(strength: Pointer, grid: Grid, i: int, y: int, x: int, dy: float, dx: float) -> float:
     """Bilinear interpolation up to one pixel away, clamped to the image."""
-    down = grid.stride * (min(max(y + (1 if dy > 0 else -1), 0), grid.height - 1) - y)
-    right = min(max(x + (1 if dx > 0 else -1), 0), grid.width - 1) - x
+    down = grid.stride * (min(max(y + (1 if dy > ZERO else -1), 0), grid.height - 1) - y)
+    right = min(max(x + (1 if dx > ZERO else -1), 0), grid.width - 1) - x
     near = strength[i] + abs(dx) * (strength[i + right] - strength[i])
     far = strength[i + down] + abs(dx) * (strength[i + down + right] - strength[i + down])
     return near + abs(dy) * (far - near)
@@ -36,27 +37,24 @@ def sample(strength: Buffer, grid: Grid, i: int, y: int, x: int, dy: float, dx: 
 
 @stage
 def keep_peak(
-    image: int,
     i: int,
     grid: Grid,
-    strength: Buffer,
-    direction: Buffer,
-    normals: Buffer,
-    ink: Buffer,
+    strength: Pointer,
+    direction: Pointer,
+    normals: Pointer,
+    ink: Pointer,
 ) -> None:
-    y, x = position(grid, image, i)
+    y, x = position(grid, i)
     k = to_int(direction[i])
     dy, dx = normals[2 * k], normals[2 * k + 1]
-    ahead, behind = (
-        sample(strength, grid, i, y, x, dy, dx),
-        sample(strength, grid, i, y, x, -dy, -dx),
-    )
-    ink[i] = (strength[i] >= ahead) & (strength[i] > behind)
+    ahead = sample(strength, grid, i, y, x, dy, dx)
+    behind = sample(strength, grid, i, y, x, -dy, -dx)
+    set_bit(ink, i, (strength[i] >= ahead) & (strength[i] > behind))
 
 
-def suppress(backend: Backend, strength: Array, direction: Array, threshold: float) -> Array:
-    """A working mask of the ridges of `strength` above the threshold."""
-    ink = backend.zero_plane(np.uint8)
-    above = backend.collect(is_above, strength, np.float32(threshold), run=WIDTH)
-    backend.each(keep_peak, above, strength, direction, backend.table(normal_table), ink)
+def suppress(program: Program, strength: Buffer, direction: Buffer, threshold: float) -> Buffer:
+    """A mask of the ridges of `strength` above the threshold."""
+    ink = program.mask()
+    above = program.mark(is_above, strength, np.float32(threshold))
+    program.for_each_point(keep_peak, above, strength, direction, program.table(normal_table), ink)
     return ink

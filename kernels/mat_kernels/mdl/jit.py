@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
-from mat_kernels.compiler.stage import LOOP_OPTIONS, Function, source_hash
+from mat_kernels.compiler.cache import cpu_kernel
+from mat_kernels.compiler.stage import LOOP_OPTIONS, Function
 
 # Sums may be reordered, so that loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS = {**LOOP_OPTIONS, "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
@@ -17,9 +17,8 @@ ZERO: Any = np.int64(0)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An entry point. Its cache file is named after all the sources, so any edit renews it."""
-    function.__qualname__ += f"_{source_hash()[:12]}"
-    return njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+    """An entry point."""
+    return cpu_kernel(function, **_OPTIONS)
 
 
 def routine(function: Function) -> Function:

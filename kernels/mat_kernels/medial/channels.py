@@ -9,11 +9,13 @@ with odds(s) = s / (1 - s). The floor keeps all ink visible, also in 8 bits.
 
 import numpy as np
 
-from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.ops import ONE, ZERO
-from mat_kernels.compiler.stage import Buffer, Value, stage
+from mat_kernels.compiler.memory import layer
+from mat_kernels.compiler.ops import ONE, ZERO, where
+from mat_kernels.compiler.powers import power
+from mat_kernels.compiler.stage import Pointer, Value, stage
 from mat_kernels.grid import Grid, packed, position
-from mat_kernels.masks import list_mask, load_mask
+from mat_kernels.masks import load_mask
+from mat_kernels.program import Buffer, Program
 
 FLOOR = np.float32(0.1)
 #: (middle, steepness) of each measure's curve.
@@ -32,52 +34,37 @@ def curve_of(measure: str) -> tuple[np.float32, np.float32]:
 
 
 @stage
-def spread(score: float, curve: tuple[float, float]) -> Value:
+def spread(score: Value, curve: tuple[float, float]) -> Value:
     """The curve, from 0 to 1."""
     odds, steepness = curve
-    if score <= ZERO:
-        return ZERO
     shortfall = odds * max(ONE - score, ZERO) / score
-    return ONE / (ONE + shortfall**steepness)
+    return where(score > ZERO, ONE / (ONE + power(shortfall, steepness)), ZERO)
 
 
 @stage
-def clear_channels(image: int, row: int, x: int, grid: Grid, channels: int, out: Buffer) -> None:
-    out[packed(grid, image * channels, row, x)] = ZERO
-
-
-@stage
-def write_contour_channel(
-    image: int, i: int, grid: Grid, channel: int, channels: int, out: Buffer
-) -> None:
-    out[packed(grid, image * channels + channel, *position(grid, image, i))] = ONE
+def write_contour_channel(i: int, grid: Grid, channel: int, out: Pointer) -> None:
+    layer(out, channel, grid.height * grid.width)[packed(grid, *position(grid, i))] = ONE
 
 
 @stage
 def write_score_channel(
-    image: int,
-    i: int,
-    grid: Grid,
-    scores: Buffer,
-    curve: tuple[float, float],
-    channel: int,
-    channels: int,
-    out: Buffer,
+    i: int, grid: Grid, scores: Pointer, curve: tuple[float, float], channel: int, out: Pointer
 ) -> None:
-    y, x = position(grid, image, i)
-    value = FLOOR + (ONE - FLOOR) * spread(scores[packed(grid, image, y, x)], curve)
-    out[packed(grid, image * channels + channel, y, x)] = value
+    j = packed(grid, *position(grid, i))
+    out = layer(out, channel, grid.height * grid.width)
+    out[j] = FLOOR + (ONE - FLOOR) * spread(scores[j], curve)
 
 
 def store_channels(
-    backend: Backend, names: tuple[str, ...], ink: Array, maps: dict[str, Array], out: Array
-) -> None:
-    """Fill (images, channels, height, width). A name is "contour", or a measure in `maps`."""
-    grid, points = backend.grid, list_mask(backend, load_mask(backend, ink))
-    backend.sweep(clear_channels, len(names) * grid.height, grid.width, len(names), out)
+    program: Program, names: tuple[str, ...], source: Buffer, maps: dict[str, Buffer]
+) -> Buffer:
+    """(channels, height, width). A name is "contour", or a measure in `maps`."""
+    ink = load_mask(program, source)
+    out = program.image(np.float32, len(names), cleared=True)
     for channel, name in enumerate(names):
-        place = (channel, len(names), out)
         if name == "contour":
-            backend.each(write_contour_channel, points, *place)
+            program.for_each_point(write_contour_channel, ink, channel, out)
         else:
-            backend.each(write_score_channel, points, maps[name], curve_of(name), *place)
+            curve = curve_of(name)
+            program.for_each_point(write_score_channel, ink, maps[name], curve, channel, out)
+    return out

@@ -1,155 +1,120 @@
-"""Carrying scores from the axis to the ink.
+"""Carrying scores from the axis to the ink: a pixel takes the best that its `rays` meet."""
 
-Each ink pixel sends a ray out on each of its sides. The ray follows the distance uphill until it
-meets the skeleton, and the pixel takes the best score that its rays found.
-"""
-
-import functools
-import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.ops import ONE, ZERO, to_int
-from mat_kernels.compiler.stage import Buffer, stage
-from mat_kernels.grid import Grid, packed, pixel, position
-from mat_kernels.masks import list_mask
-from mat_kernels.medial.distance import unpack
-from mat_kernels.medial.scores import AxisScores
-from mat_kernels.neighbours import STEPS, neighbourhood
-
-# What a ray can meet. The margin is all zeros.
-_OUTSIDE, _INK, _SKELETON, _OPEN = 0, 1, 2, 4
-#: Steps before a ray's aim is first corrected. Later legs grow with the distance.
-_FIRST_LEG = 4
-_MOST_SIDES = 4
-
-
-def _normals(code: int) -> list[float]:
-    """Angles at which rays leave a pixel with these neighbours, in eighths of a turn."""
-    inked = [k for k in range(8) if code >> k & 1]
-    if not inked:
-        return [0, 2, 4, 6]
-    angles: list[float] = []
-    for left, right in itertools.pairwise([*inked, inked[0] + 8]):
-        if right - left >= 7:  # the end of a stroke has two sides, like the rest of it
-            angles += [left + 2, right - 2]
-        elif any(k % 2 == 0 for k in range(left + 1, right)):
-            angles.append((left + right) / 2)
-    return angles
+from mat_kernels.compiler.bits import bits_from, is_set
+from mat_kernels.compiler.block import barrier, block_size, item
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.ops import ONE, ZERO, any_lane, first, to_float, where
+from mat_kernels.compiler.stage import Index, Pointer, stage
+from mat_kernels.grid import Grid, packed, pixel, position, write_pixel
+from mat_kernels.medial.rays import (
+    MAX_SIDES,
+    Points,
+    Rays,
+    cell_of,
+    find_open,
+    follow_rays,
+    new_rays,
+    normal_table,
+    send_rays,
+)
+from mat_kernels.medial.scores import MEASURES, AxisScores
+from mat_kernels.program import Buffer, Program
+from mat_kernels.tiles import compact, count_tiles, new_list
 
 
-@functools.cache
-def normal_table() -> np.ndarray:
-    """By neighbourhood: the number of sides, then (dy, dx) for each."""
-    table = np.zeros((256, 1 + 2 * _MOST_SIDES), np.int8)
-    for code, row in enumerate(table):
-        angles = _normals(code)
-        row[0] = len(angles)
-        for side, angle in enumerate(angles):
-            between = STEPS[int(angle) % 8], STEPS[int(angle + 0.5) % 8]
-            row[1 + 2 * side : 3 + 2 * side] = np.add(*between)
-    return table.ravel()
+class Maps(NamedTuple):
+    """The results, as callers have them."""
+
+    ink: Any
+    scored: Any
+    separation: Any
+    parallelism: Any
+    taper: Any
+    mirror: Any
+
+
+@stage(lanes=2 * WIDTH)
+def start_maps(y: int, x: Index, grid: Grid, ink: Pointer, maps: Maps) -> None:
+    write_pixel(grid, maps.ink, y, x, is_set(ink, pixel(grid, y, x)))
+    write_pixel(grid, maps.scored, y, x, False)
+    for scores in maps[2:]:
+        write_pixel(grid, scores, y, x, ZERO)
 
 
 @stage
-def map_terrain(
-    image: int,
-    y: int,
-    x: int,
+def take_scores(
+    k: Index,
     grid: Grid,
-    ink: Buffer,
-    skeleton: Buffer,
-    terrain: Buffer,
+    points: Points,
+    rays: Rays,
+    skeleton: Pointer,
+    scores: AxisScores,
+    maps: Maps,
 ) -> None:
-    i = pixel(grid, image, y, x)
-    terrain[i] = _OPEN - (_OPEN - _INK) * ink[i] - (_OPEN - _SKELETON) * skeleton[i]
+    i = cell_of(points, k)
+    separation = parallelism = taper = mirror = to_float(i * 0)
+    scored = has_rays = stopped_inside = i < 0
+    for side in range(MAX_SIDES):
+        end = item(rays.ends, side * rays.batch, k, points.size)
+        if not any_lane(end >= 0):
+            break
+        has_rays |= end >= 0
+        y, x = position(grid, end)
+        inside = (end >= grid.origin) & (y < grid.height) & (x < grid.width)
+        stopped_inside |= inside
+        end = where(inside, end, i)
+        met = bits_from(skeleton, end) & 1 != 0
+        scored |= met
+        values = 4 * where(met, scores.slots[end], 0)
+        separation = where(met, max(separation, scores.values[values]), separation)
+        parallelism = where(met, max(parallelism, scores.values[values + 1]), parallelism)
+        taper = where(met, max(taper, scores.values[values + 2]), taper)
+        mirror = where(met, max(mirror, scores.values[values + 3]), mirror)
+    j = packed(grid, *position(grid, i))
+    maps.scored[j] = scored
+    # A line is as separate as can be if all the space around it runs out of the image.
+    maps.separation[j] = where(has_rays & ~stopped_inside, ONE, separation)
+    maps.parallelism[j] = parallelism
+    maps.taper[j] = taper
+    maps.mirror[j] = mirror
 
 
 @stage
-def clear_maps(
-    image: int,
-    y: int,
-    x: int,
+def project_tile(
+    lane: Index,
+    tile: int,
     grid: Grid,
-    scored: Buffer,
-    a: Buffer,
-    b: Buffer,
-    c: Buffer,
-    d: Buffer,
+    masks: tuple[Pointer, Pointer, Pointer],
+    nearest: Pointer,
+    normals: Pointer,
+    scores: AxisScores,
+    maps: Maps,
 ) -> None:
-    j = packed(grid, image, y, x)
-    scored[j], a[j], b[j], c[j], d[j] = 0, ZERO, ZERO, ZERO, ZERO
-
-
-@stage
-def follow_ray(i: int, dy: int, dx: int, stride: int, terrain: Buffer, nearest: Buffer) -> int:
-    """The cell at which the ray stops: not open, unless the distance stopped rising there."""
-    reached = 0
-    while True:
-        # Signs become masks by shifting: these choices are too random for a branch predictor.
-        down, right = ((dy >> 63) | 1) * stride, (dx >> 63) | 1
-        forward = right + ((down - right) & ((abs(dx) - abs(dy)) >> 63))
-        sideways = down + right - forward
-        long, short = max(abs(dy), abs(dx)), min(abs(dy), abs(dx))
-        error = long
-        for _ in range(max(long, _FIRST_LEG)):
-            ahead = i + forward
-            error -= 2 * short
-            turns = error >> 63
-            error += (2 * long) & turns
-            i = ahead + (sideways & turns)
-            # Looking at both cells of a diagonal step keeps the ray from slipping through a line.
-            if terrain[ahead] & terrain[i] != _OPEN:
-                return ahead if terrain[ahead] != _OPEN else i
-        dy, dx = unpack(nearest[i])
-        if dy * dy + dx * dx <= reached:
-            return i
-        dy, dx, reached = -dy, -dx, dy * dy + dx * dx
-
-
-@stage
-def gather_scores(
-    image: int,
-    i: int,
-    grid: Grid,
-    ink: Buffer,
-    terrain: Buffer,
-    nearest: Buffer,
-    normals: Buffer,
-    slots: Buffer,
-    values: Buffer,
-    scored: Buffer,
-    separation: Buffer,
-    parallelism: Buffer,
-    taper: Buffer,
-    mirror: Buffer,
-) -> None:
-    row = neighbourhood(ink, i, grid.stride) * (1 + 2 * _MOST_SIDES)
-    a = b = c = d = ZERO
-    met = 0
-    for side in range(normals[row]):
-        dy, dx = to_int(normals[row + 1 + 2 * side]), to_int(normals[row + 2 + 2 * side])
-        end = follow_ray(i, dy, dx, grid.stride, terrain, nearest)
-        met |= terrain[end]
-        if terrain[end] == _SKELETON:
-            slot = 4 * to_int(slots[end])
-            a, b = max(a, values[slot]), max(b, values[slot + 1])
-            c, d = max(c, values[slot + 2]), max(d, values[slot + 3])
-    alone = met == _OUTSIDE and normals[row] > 0
-    y, x = position(grid, image, i)
-    j = packed(grid, image, y, x)
-    scored[j] = (met & _SKELETON) != 0
-    separation[j], parallelism[j], taper[j], mirror[j] = ONE if alone else a, b, c, d
+    ink, skeleton, open_cells = masks
+    listed = new_list(lane)
+    rays = new_rays(lane)
+    start, total = compact(lane, grid, ink, tile, listed)
+    for skipped in range(0, total, rays.batch):
+        points = Points(start, listed, skipped, min(total - skipped, rays.batch))
+        going = send_rays(lane, grid, points, ink, normals, rays)
+        follow_rays(lane, grid, going, open_cells, nearest, rays)
+        for done in range(0, points.size, block_size(lane)):
+            if done + first(lane) < points.size:
+                take_scores(done + lane, grid, points, rays, skeleton, scores, maps)
+        barrier(lane)  # before the lists are filled again
 
 
 def project(
-    backend: Backend, ink: Array, skeleton: Array, nearest: Array, scores: AxisScores, *out: Array
-) -> None:
-    """Fill `out`: which ink is scored, and then a map for each measure."""
-    terrain = backend.zero_plane(np.uint8)
-    backend.pixels(map_terrain, ink, skeleton, terrain)
-    backend.pixels(clear_maps, *out)
-    normals = backend.table(normal_table)
-    points = list_mask(backend, ink)
-    backend.each(gather_scores, points, ink, terrain, nearest, normals, *scores, *out)
+    program: Program, ink: Buffer, skeleton: Buffer, nearest: Buffer, scores: AxisScores
+) -> Maps:
+    maps = Maps(*map(program.image, [bool, bool] + [np.float32] * len(MEASURES)))
+    open_cells = program.mask()
+    program.for_each_word(find_open, ink, skeleton, open_cells)
+    program.for_each_pixel(start_maps, ink, maps)
+    args = ((ink, skeleton, open_cells), nearest, program.table(normal_table), scores, maps)
+    program.for_each_block(project_tile, count_tiles(program.grid), *args)
+    return maps

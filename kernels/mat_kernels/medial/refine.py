@@ -2,36 +2,37 @@
 
 import numpy as np
 
-from mat_kernels.compiler.ops import HALF, ONE, to_float, to_int, where
-from mat_kernels.compiler.stage import Buffer, Index, Value, stage
-from mat_kernels.grid import Grid
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.ops import HALF, ONE, ZERO, to_float, to_int, where
+from mat_kernels.compiler.stage import Index, Pointer, Value, stage
+from mat_kernels.grid import Grid, position
 from mat_kernels.medial.distance import unpack
 from mat_kernels.neighbours import offset, step
 
-# Shifts are multiples of 1/256, so positions stay exact in float32 however long the chain.
-_STEPS_A_PIXEL, _STEP = np.float32(256), np.float32(1 / 256)
+# Shifts are multiples of 1/256, so positions stay exact in float32 however large the image.
+_STEPS_PER_PIXEL = np.float32(256)
+_STEP = np.float32(1 / 256)
 
 
 @stage
 def quantised(shift: Value) -> Value:
-    return to_float(to_int(shift * _STEPS_A_PIXEL + where(shift > 0, HALF, -HALF))) * _STEP
+    return to_float(to_int(shift * _STEPS_PER_PIXEL + where(shift > ZERO, HALF, -HALF))) * _STEP
 
 
-@stage
+@stage(lanes=WIDTH)
 def refine_point(
-    image: int,
     slot: Index,
     grid: Grid,
-    nearest: Buffer,
-    cells: Buffer,
-    ys: Buffer,
-    xs: Buffer,
-    squared_radii: Buffer,
-    openings: Buffer,
+    nearest: Pointer,
+    cells: Pointer,
+    ys: Pointer,
+    xs: Pointer,
+    squared_radii: Pointer,
+    openings: Pointer,
 ) -> None:
-    """Find the squared radius, and the opening: the squared sine of the object angle."""
+    """Find the position, the squared radius and the opening: the object angle's squared sine."""
     # Spare lanes hold junk, which must still be a cell with neighbours.
-    i = min(max(to_int(cells[slot]), grid.stride), grid.images * grid.plane - grid.stride - 1)
+    i = min(max(cells[slot], grid.origin), grid.origin + grid.height * grid.stride)
     ay, ax = unpack(nearest[i])
     # The ink on the other side is the neighbours' nearest ink that lies farthest from our own.
     by, bx, chord_squared = ay, ax, ay * 0
@@ -46,8 +47,9 @@ def refine_point(
     chord = to_float(max(chord_squared, 1))
     across = to_float(by * by + bx * bx - ay * ay - ax * ax) * HALF / chord
     shift_y, shift_x = across * to_float(by - ay), across * to_float(bx - ax)
-    ys[slot] += quantised(shift_y)
-    xs[slot] += quantised(shift_x)
+    y, x = position(grid, i)
+    ys[slot] = to_float(y) + quantised(shift_y)
+    xs[slot] = to_float(x) + quantised(shift_x)
     spoke_y, spoke_x = to_float(ay) - shift_y, to_float(ax) - shift_x
     radius_squared = max(spoke_y * spoke_y + spoke_x * spoke_x, ONE)
     squared_radii[slot] = radius_squared

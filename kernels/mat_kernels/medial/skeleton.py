@@ -2,22 +2,25 @@
 
 import numpy as np
 
-from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.bits import lowest_bit
-from mat_kernels.compiler.lanes import BYTE_WIDTH, WIDTH
-from mat_kernels.compiler.ops import sqrt, to_float, to_int
-from mat_kernels.compiler.stage import Buffer, Index, Value, stage
-from mat_kernels.grid import Grid, pixel
+from mat_kernels.compiler.atomics import atomic_and
+from mat_kernels.compiler.bits import count_bits, lowest_bit, set_bit
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.ops import indices, sqrt, to_float, to_int, to_int64
+from mat_kernels.compiler.stage import Index, Pointer, stage
+from mat_kernels.grid import Grid, position
 from mat_kernels.medial.distance import squared_distance
-from mat_kernels.medial.flux import UNIT, flux_at, flux_inputs, may_exceed
+from mat_kernels.medial.flux import UNIT, Tables, flux_at, flux_tables, screen_flux
 from mat_kernels.neighbours import (
-    is_end,
-    is_junction,
-    neighbourhood,
+    CENTRE,
+    count_neighbours,
+    neighbour,
     offset,
-    step,
+    ring_of,
+    window,
+    window_step,
 )
-from mat_kernels.ordered_thinning import thin_all, thinning_key
+from mat_kernels.ordered_thinning import is_weaker, order_by_keys, thin_in_order, thinning_key
+from mat_kernels.program import Buffer, Program
 
 #: The weakness where the distance is flat, and the levels that a unit of crest takes off it.
 _FLAT, _CREST_LEVELS = 48, 8
@@ -29,117 +32,99 @@ SPUR_POINTS = 12
 
 @stage
 def threshold_flux(
-    image: int,
-    i: int,
-    grid: Grid,
-    nearest: Buffer,
-    entries: Buffer,
-    shares: Buffer,
-    expansion: Buffer,
-    threshold: int,
-    skeleton: Buffer,
+    i: int, grid: Grid, nearest: Pointer, tables: Tables, threshold: int, skeleton: Pointer
 ) -> None:
-    skeleton[i] = flux_at(i, grid.stride, nearest, entries, shares, expansion) > threshold
+    set_bit(skeleton, i, flux_at(i, grid.stride, nearest, tables) > threshold)
 
 
-@stage
-def rank_crest(image: int, y: int, x: Index, grid: Grid, nearest: Buffer, keys: Buffer) -> None:
+@stage(lanes=WIDTH)
+def rank_crest(i: Index, grid: Grid, nearest: Pointer, keys: Pointer) -> None:
     """A pixel is the stronger the more sharply the distance peaks there.
 
     The flux measures the same, but beside a pixel that lies exactly on the axis the tie rule gives
     one neighbour the same flux. The distance owes nothing to that rule.
     """
-    i = pixel(grid, image, y, x)
     own = squared_distance(nearest[i])
     crest = own * 0
     for k in range(0, 8, 2):
         crest += own - squared_distance(nearest[i + offset(k, grid.stride)])
-    strength = to_int(to_float(crest * _CREST_LEVELS) / sqrt(to_float(max(own, 1))))
-    keys[i] = thinning_key(_FLAT - strength, y, x)
+    strength = to_int(to_float(crest * _CREST_LEVELS) / sqrt(max(own, 1)))
+    keys[i] = thinning_key(_FLAT - strength, *position(grid, indices(i)))
 
 
-@stage
-def mark_crossing(
-    image: int,
-    y: int,
-    x: Index,
+@stage(lanes=WIDTH)
+def part_crossings(
+    w: Index,
     grid: Grid,
-    ink: Buffer,
-    skeleton: Buffer,
-    keys: Buffer,
-    doomed: Buffer,
+    ink: Pointer,
+    skeleton: Pointer,
+    order: Pointer,
+    parted: Pointer,
+    tips: Pointer,
 ) -> None:
-    """Two pixels that touch across a diagonal line would join two regions; mark the weaker."""
-    i = pixel(grid, image, y, x)
-    loses = to_int(ink[i]) & 0
+    """Two pixels that touch across a diagonal line would join two regions; drop the weaker."""
+    own = skeleton[w]
+    ring = ring_of(skeleton, w, grid)
+    loses = own & 0
     for k in range(1, 8, 2):
-        dy, dx = step(k)
-        corner = i + dy * grid.stride + dx
-        across = ink[i + dy * grid.stride] & ink[i + dx] & skeleton[corner]
-        loses |= across & to_int(keys[i] > keys[corner])
-    doomed[i] = loses
+        across = neighbour(ink, w, grid, k - 1) & neighbour(ink, w, grid, (k + 1) & 7)
+        loses |= across & neighbour(skeleton, w, grid, k) & is_weaker(order, w, grid, k)
+    parted[w] = own & ~loses
+    tips[w] = own & ~count_neighbours(ring)[0]
 
 
 @stage
-def is_tip(i: Index, grid: Grid, skeleton: Buffer) -> Value:
-    return (skeleton[i] != 0) & is_end(neighbourhood(skeleton, i, grid.stride))
-
-
-@stage
-def is_summit(i: int, stride: int, nearest: Buffer) -> bool:
-    highest = 0
+def is_summit(i: int, stride: int, nearest: Pointer) -> bool:
+    highest = to_int(0)
     for k in range(8):
         highest = max(highest, squared_distance(nearest[i + offset(k, stride)]))
     return squared_distance(nearest[i]) >= highest
 
 
-@stage
-def prune_spur(
-    image: int, tip: int, grid: Grid, nearest: Buffer, skeleton: Buffer, doomed: Buffer
-) -> None:
-    """Mark the branch from this tip if it is too shallow to be more than a step in the raster."""
-    i, y, x, points, path = tip, 0, 0, 0, 0
-    tip_radius = sqrt(to_float(squared_distance(nearest[tip])))
-    ahead = code = neighbourhood(skeleton, tip, grid.stride)
-    while ahead != 0 and not is_junction(code):
-        k = lowest_bit(ahead)
-        dy, dx = step(k)
-        i, y, x = i + dy * grid.stride + dx, y + dy, x + dx
-        rise = abs(sqrt(to_float(squared_distance(nearest[i]))) - tip_radius)
-        if points == SPUR_POINTS or sqrt(to_float(y * y + x * x)) - rise >= SPUR_DEPTH:
+@stage(atomics=True)
+def prune_spur(tip: int, grid: Grid, nearest: Pointer, skeleton: Pointer, pruned: Pointer) -> None:
+    """Erase the branch from this tip if it is too shallow to be more than a step in the raster."""
+    i = tip
+    y = x = points = to_int(0)
+    path = 0  # four bits a step, in Numba's own 64
+    tip_radius = sqrt(squared_distance(nearest[tip]))
+    ahead = window(skeleton, tip, grid) ^ CENTRE
+    while count_bits(ahead) == 1:
+        place = lowest_bit(ahead)
+        dy, dx = window_step(place)
+        i += dy * grid.stride + dx
+        y += dy
+        x += dx
+        rise = abs(sqrt(squared_distance(nearest[i])) - tip_radius)
+        if points == SPUR_POINTS or sqrt(y * y + x * x) - rise >= SPUR_DEPTH:
             return
-        path |= k << 3 * points
+        path |= to_int64(place) << to_int64(4 * points)
         points += 1
-        code = neighbourhood(skeleton, i, grid.stride)
-        ahead = code ^ (1 << (k ^ 4))
+        ahead = window(skeleton, i, grid) ^ CENTRE ^ (256 >> place)
     if ahead == 0:
         # A speck on its own. It stays if it is the middle of a small region.
         if is_summit(i, grid.stride, nearest) or is_summit(tip, grid.stride, nearest):
             return
         points += 1
     i = tip
-    for point in range(points):
-        doomed[i] = 1
-        i += offset((path >> 3 * point) & 7, grid.stride)
+    for _ in range(points):
+        atomic_and(pruned, i >> 5, ~(1 << (i & 31)))
+        dy, dx = window_step(to_int(path & 15))
+        i += dy * grid.stride + dx
+        path >>= 4
 
 
-@stage
-def erase(image: int, y: int, x: int, grid: Grid, doomed: Buffer, skeleton: Buffer) -> None:
-    i = pixel(grid, image, y, x)
-    skeleton[i] = skeleton[i] > doomed[i]
-
-
-def find_skeleton(backend: Backend, ink: Array, nearest: Array, threshold: float) -> Array:
-    """The skeleton as a working mask."""
-    skeleton, keys = backend.zero_plane(np.uint8), backend.plane(np.uint8)
+def find_skeleton(program: Program, ink: Buffer, nearest: Buffer, threshold: float) -> Buffer:
+    """The skeleton as a mask."""
+    ridges, skeleton, tips = (program.mask() for _ in range(3))
+    keys = program.plane(np.uint8)
+    candidates = screen_flux(program, nearest, threshold)
     level = int(threshold * UNIT)
-    candidates = backend.collect(may_exceed, nearest, level, run=WIDTH)
-    backend.each(threshold_flux, candidates, *flux_inputs(backend, nearest), level, skeleton)
-    backend.pixels(rank_crest, nearest, keys, run=WIDTH)
-    thin_all(backend, skeleton, keys, sweeps=3)
-    doomed = backend.plane(np.uint8)
-    backend.pixels(mark_crossing, ink, skeleton, keys, doomed, run=BYTE_WIDTH)
-    backend.each(prune_spur, backend.collect(is_tip, skeleton), nearest, skeleton, doomed)
-    backend.pixels(erase, doomed, skeleton)
-    thin_all(backend, skeleton, keys)
+    program.for_each_point(threshold_flux, candidates, nearest, flux_tables(program), level, ridges)
+    program.for_each_point(rank_crest, ridges, nearest, keys)
+    order = order_by_keys(program, ridges, keys)
+    thin_in_order(program, ridges, candidates, order)
+    program.for_each_word(part_crossings, ink, ridges, order, skeleton, tips)
+    program.for_each_point(prune_spur, tips, nearest, ridges, skeleton)
+    thin_in_order(program, skeleton, candidates, order)
     return skeleton

@@ -7,205 +7,125 @@ the rounding boundary nearest to an image's median moves onto it, and the halves
 """
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
-from mat_kernels.backends.base import Array, Backend
-from mat_kernels.compiler.bits import count_bits, lowest_bit
-from mat_kernels.compiler.ops import HALF, ZERO, to_int
-from mat_kernels.compiler.stage import Buffer, stage
-from mat_kernels.grid import Grid, packed, pixel, position
-from mat_kernels.masks import list_mask, load_mask
-from mat_kernels.medial.channels import FLOOR, clear_channels, curve_of, spread
+from mat_kernels.compiler.bits import from_bits
+from mat_kernels.compiler.lanes import WIDTH
+from mat_kernels.compiler.memory import layer
+from mat_kernels.compiler.ops import HALF, ZERO, indices, to_int, where
+from mat_kernels.compiler.stage import Index, Pointer, stage
+from mat_kernels.grid import WORD, Grid, packed, pixel, position
+from mat_kernels.masks import load_mask
+from mat_kernels.medial.channels import curve_of, spread
+from mat_kernels.medial.cuts import (
+    ABSENT,
+    Keys,
+    find_cuts,
+    has_top,
+    is_on_top,
+    level_of,
+    new_keys,
+    ordered,
+    tie_of,
+)
 from mat_kernels.medial.scores import MEASURES
-from mat_kernels.medial.split import find_cuts
+from mat_kernels.program import Buffer, Program
+from mat_kernels.ranks import rank_of, rank_words
 
 _TOP_CODE = 255
-_STEPS = np.float32(_TOP_CODE - 1)
-#: Each channel's choice of code takes two bits of one integer.
-MOST_CHANNELS = 31
+STEPS = np.float32(_TOP_CODE - 1)
+_MEASURES = len(MEASURES)
 
 
 def words_in(width: int) -> int:
-    return -(-width // 32)
+    return -(-width // WORD)
 
 
 @stage
-def pack_word(
-    image: int, y: int, word: int, grid: Grid, ink: Buffer, across: int, words: Buffer
-) -> None:
-    first, bits = packed(grid, image, y, 32 * word), 0
-    for k in range(min(32, grid.width - 32 * word)):
-        bits |= to_int(ink[first + k] != 0) << k
-    words[(image * grid.height + y) * across + word] = bits - ((bits >> 31) << 32)
+def write_word(y: int, word: int, grid: Grid, ink: Pointer, across: int, words: Pointer) -> None:
+    words[y * across + word] = ink[pixel(grid, y, WORD * word) >> 5]
 
 
 @stage
-def count_row(
-    image: int, y: int, _: int, grid: Grid, words: Buffer, rows: int, across: int, starts: Buffer
-) -> None:
-    row, count = image * rows + y, 0
-    for word in range(across):
-        count += count_bits(words[row * across + word])
-    starts[row] = count
-
-
-@stage
-def sum_rows(image: int, _: int, __: int, grid: Grid, rows: int, starts: Buffer) -> None:
-    total = 0
-    for row in range(image * rows, (image + 1) * rows):
-        count = to_int(starts[row])
-        starts[row] = total
-        total += count
-
-
-@stage
-def note_median(
-    image: int,
+def write_keys(
     i: int,
     grid: Grid,
-    keys: Buffer,
-    cuts: Buffer,
-    scores: Buffer,
-    curve: tuple[float, float],
-    spare: Buffer,
+    ink: Pointer,
+    ranks: Pointer,
+    scored: Pointer,
+    maps: tuple,
+    keys: Keys,
+    values: Pointer,
 ) -> None:
-    """Count the codes that the bottom half leaves to the top."""
-    if keys[i] == cuts[2 * image + 1]:
-        y, x = position(grid, image, i)
-        steps = to_int(_STEPS * spread(scores[packed(grid, image, y, x)], curve))
-        spare[image] = max(_TOP_CODE - 1 - steps, 1)
+    y, x = position(grid, i)
+    j = packed(grid, y, x)
+    k = rank_of(i, ink, ranks)
+    keys.ties[k] = tie_of(y, x)
+    is_scored = scored[j] != 0
+    for measure in range(_MEASURES):
+        score = maps[measure][j]
+        layer(values, measure, keys.room)[k] = score
+        layer(keys.levels, measure, keys.room)[k] = where(is_scored, level_of(score), ABSENT)
 
 
 @stage
+def find_boundary(
+    _: int, measure: int, grid: Grid, keys: Keys, curves: Pointer, boundaries: Pointer
+) -> None:
+    """The last code of the bottom half."""
+    median = from_bits(ordered(keys.cuts[2 * measure]))
+    curve = (curves[2 * measure], curves[2 * measure + 1])
+    below = min(1 + to_int(STEPS * spread(median, curve)), _TOP_CODE - 1)
+    boundaries[measure] = where(has_top(keys, measure), below, _TOP_CODE)
+
+
+@stage(lanes=WIDTH)
 def write_codes(
-    image: int,
-    y: int,
-    _: int,
+    k: Index,
     grid: Grid,
-    words: Buffer,
-    across: int,
-    starts: Buffer,
-    scored: Buffer,
-    scores: Buffer,
-    curve: tuple[float, float],
-    halves: tuple[Buffer, Buffer, Buffer],
-    measure: int,
-    codes: Buffer,
+    keys: Keys,
+    values: Pointer,
+    curves: Pointer,
+    boundaries: Pointer,
+    codes: Pointer,
 ) -> None:
-    keys, cuts, spare = halves
-    row, last_of_bottom = image * grid.height + y, _TOP_CODE - to_int(spare[image])
-    k = packed(grid, image, 0, 0) + to_int(starts[row])
-    for word in range(across):
-        bits = to_int(words[row * across + word]) & 0xFFFFFFFF
-        while bits:
-            x = 32 * word + lowest_bit(bits)
-            j = packed(grid, image, y, x)
-            code = 1 + to_int(_STEPS * spread(scores[j], curve) + HALF)
-            if scored[j]:
-                on_top = keys[pixel(grid, image, y, x)] >= cuts[2 * image + 1]
-                code = max(code, last_of_bottom + 1) if on_top else min(code, last_of_bottom)
-            elif scores[j] == ZERO:
-                code = 0
-            codes[4 * k + measure] = code
-            bits, k = bits & (bits - 1), k + 1
-
-
-@stage
-def expand_row(
-    image: int,
-    y: int,
-    _: int,
-    grid: Grid,
-    words: Buffer,
-    rows: int,
-    across: int,
-    starts: Buffer,
-    codes: Buffer,
-    room: int,
-    windows: Buffer,
-    table: Buffer,
-    choices: int,
-    channels: int,
-    out: Buffer,
-) -> None:
-    top, left, flip = to_int(windows[3 * image]), windows[3 * image + 1], windows[3 * image + 2]
-    row = image * rows + top + y
-    k = image * room + to_int(starts[row])
-    for word in range(across):
-        bits = to_int(words[row * across + word]) & 0xFFFFFFFF
-        while bits:
-            x = 32 * word + lowest_bit(bits) - to_int(left)
-            if 0 <= x < grid.width:
-                x = grid.width - 1 - x if flip else x
-                for c in range(channels):
-                    code = to_int(codes[4 * k + ((choices >> (2 * c)) & 3)])
-                    out[packed(grid, image * channels + c, y, x)] = table[256 * c + code]
-            bits, k = bits & (bits - 1), k + 1
-
-
-def _row_starts(backend: Backend, words: Array, rows: int, across: int) -> Array:
-    """How much of its image's ink comes before each row."""
-    starts = backend.empty(backend.grid.images * rows, np.int32)
-    backend.sweep(count_row, rows, 1, words, rows, across, starts)
-    backend.sweep(sum_rows, 1, 1, rows, starts)
-    return starts
-
-
-def store_sparse(backend: Backend, ink: Array, scored: Array, *arrays: Array) -> None:
-    """Of the four maps, fill `words` and the start of each image's (height * width, 4) `codes`."""
-    *maps, words, codes = arrays
-    rows, across = backend.grid.height, words_in(backend.grid.width)
-    backend.sweep(pack_word, rows, across, ink, across, words)
-    ink_rows = (words, across, _row_starts(backend, words, rows, across))
-    points = list_mask(backend, load_mask(backend, ink))
-    for k, (measure, scores) in enumerate(zip(MEASURES, maps, strict=True)):
-        curve, spare = curve_of(measure), backend.zeros(backend.grid.images, np.int32)
-        keys, cuts = find_cuts(backend, points, 0.5, scored, scores)
-        backend.each(note_median, points, keys, cuts, scores, curve, spare)
-        halves = (keys, cuts, spare)
-        backend.sweep(write_codes, rows, 1, *ink_rows, scored, scores, curve, halves, k, codes)
-
-
-def _values(name: str, raw: bool) -> np.ndarray:
-    """What each code stands for."""
-    if name in ("contour", "scored"):
-        return np.arange(256) >= (name == "scored")
-    share = np.maximum(np.arange(256) - 1, 0) / float(_STEPS)
-    if not raw:
-        return FLOOR + (1 - FLOOR) * share
-    odds, steepness = map(float, curve_of(name))
-    weight = odds * share ** (1 / steepness)
-    return weight / (weight + (1 - share) ** (1 / steepness))
+    """`codes` has a pixel's four in one int32, the first in its lowest byte."""
+    four = indices(k) * 0
+    for measure in range(_MEASURES):
+        score = layer(values, measure, keys.room)[k]
+        code = 1 + to_int(
+            STEPS * spread(score, (curves[2 * measure], curves[2 * measure + 1])) + HALF
+        )
+        last = boundaries[measure]
+        halved = where(is_on_top(keys, measure, k), max(code, last + 1), min(code, last))
+        is_scored = layer(keys.levels, measure, keys.room)[k] != ABSENT
+        four |= where(is_scored, halved, where(score == ZERO, 0, code)) << 8 * measure
+    codes[k] = four
 
 
 @functools.cache
-def _decoding(names: tuple[str, ...], raw: bool) -> tuple[Callable[[], np.ndarray], int]:
-    table = np.concatenate([_values(name, raw) for name in names], dtype=np.float32)
-    # Mirror's code is 0 exactly on the unscored ink.
-    choices = [MEASURES.index(name if name in MEASURES else "mirror") for name in names]
-    return lambda: table, sum(choice << (2 * c) for c, choice in enumerate(choices))
+def _curve_table() -> np.ndarray:
+    return np.array([*map(curve_of, MEASURES)]).ravel()
 
 
-def store_dense(
-    backend: Backend,
-    names: tuple[str, ...],
-    raw: bool,
-    layout: tuple[int, int, int],
-    words: Array,
-    codes: Array,
-    windows: Array,
-    out: Array,
-) -> None:
-    """Fill (images, channels, height, width) from each image's (top, left, flip) window.
-
-    A name is "contour", "scored" or a measure, which gives its channel or, if `raw`, its score.
-    `layout` is the rows, the words in a row and the room for codes that each image has.
-    """
-    rows, across, room = layout
-    grid, channels = backend.grid, len(names)
-    table, choices = _decoding(names, raw)
-    source = (words, rows, across, _row_starts(backend, words, rows, across), codes, room, windows)
-    backend.sweep(clear_channels, channels * grid.height, grid.width, channels, out)
-    backend.sweep(expand_row, grid.height, 1, *source, backend.table(table), choices, channels, out)
+def store_sparse(
+    program: Program, source: Buffer, scored: Buffer, *maps: Buffer
+) -> tuple[Buffer, Buffer, Buffer]:
+    """The ink's words, the number of its pixels, and their codes at the start of a longer array."""
+    grid = program.grid
+    ink = load_mask(program, source)
+    across = words_in(grid.width)
+    words = program.empty((grid.height, across), np.int32)
+    program.for_each_cell(write_word, grid.height, across, ink, across, words)
+    ranks, count = rank_words(program, ink)
+    keys = new_keys(program, count, groups=len(MEASURES))
+    values = program.empty(keys.levels.size, np.float32)
+    program.for_each_point(write_keys, ink, ink, ranks, scored, maps, keys, values)
+    find_cuts(program, keys, 0.5, scored_groups=len(MEASURES))
+    curves = program.table(_curve_table)
+    boundaries = program.empty(len(MEASURES), np.int32)
+    program.for_each_cell(find_boundary, 1, len(MEASURES), keys, curves, boundaries)
+    codes = program.empty(keys.room, np.int32)
+    program.for_each_slot(write_codes, count, 0, keys, values, curves, boundaries, codes)
+    return words, count, codes

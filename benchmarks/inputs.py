@@ -22,10 +22,10 @@ def photo(side):
     return tiled(skimage.data.rocket() if side > 256 else skimage.data.coffee(), side)
 
 
-def sketch(side):
-    """Twenty wavy strokes at any size, so that the spaces grow with it."""
-    random, paper = np.random.default_rng(side), Image.new("1", (side, side))
-    for _ in range(20):
+def sketch(side, strokes=20, seed=0):
+    """The same number of wavy strokes at any size, so that the spaces grow with it."""
+    random, paper = np.random.default_rng(side + seed), Image.new("1", (side, side))
+    for _ in range(strokes):
         heading = random.uniform(0, 7) + random.normal(0, 0.15, 40).cumsum()
         steps = np.stack([np.cos(heading), np.sin(heading)], axis=1) * side / 100
         points = random.uniform(0, side, 2) + steps.cumsum(axis=0)

@@ -2,16 +2,10 @@
 
 import collections
 
+from mat_gpu.benchmark.report import duration
+
 #: A peer is to be beaten this many times unless a benchmark says more, and a floor to be reached.
 USUAL_TARGET = 2
-
-
-def duration(seconds):
-    for unit in ("s", "ms", "us"):
-        if seconds >= 1:
-            return f"{seconds:.3g} {unit}" if seconds < 999 else f"{seconds:.0f} {unit}"
-        seconds *= 1000
-    return f"{seconds:.3g} ns"
 
 
 class Table:

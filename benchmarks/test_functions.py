@@ -15,6 +15,7 @@ from benchmarks import inputs, peers
 from mat_gpu.medial.scores import MAPS
 
 SIDES = [64, 256, 1024, 4096]
+SKELETON = "DIPlib skeleton"
 
 
 @pytest.fixture
@@ -45,12 +46,15 @@ def each_contender(table):
 def test_distance_transform(race, kind, side, contender):
     function, image = mg.distance_transform, inputs.ink(kind, side)
     if contender != "ours":
-        function, image = peers.DISTANCES[contender], peers.paper_of(image)
+        function, image = peers.function(contender), peers.prepared(contender, image)
     race(f"distance_transform, {kind}", function, image, 3 if kind in inputs.USUAL else 1)
 
 
 OF_INK = {
-    "contour_scores": {"ours": mg.contour_scores, "skimage medial_axis": peers.medial_axis},
+    "contour_scores": {
+        "ours": mg.contour_scores,
+        SKELETON: functools.partial(peers.call, SKELETON),
+    },
     "medial_axis": {"ours": mg.medial_axis, "floor: contour_scores": mg.contour_scores},
     "average_outward_flux": {
         "ours": mg.average_outward_flux,
@@ -66,7 +70,7 @@ def test_of_ink(race, kind, side, name, contender):
     race(f"{name}, {kind}", OF_INK[name][contender], inputs.ink(kind, side))
 
 
-@pytest.mark.parametrize("contender", ["ours", "skimage medial_axis"])
+@pytest.mark.parametrize("contender", ["ours", SKELETON])
 @pytest.mark.parametrize("side", [256, 1024])
 @pytest.mark.parametrize("kind", inputs.AWKWARD)
 def test_scores_of_awkward_ink(race, kind, side, contender):
@@ -126,7 +130,7 @@ def test_of_scores(race, kind, side, name, contender):
 
 
 def conv2d(photo):
-    peers.conv2d_in_strips(peers.grey_tensor(photo))
+    peers.call("torch conv2d in strips", photo)
 
 
 def pillow_resize_first(photo):

@@ -1,10 +1,12 @@
 """Batches of 256x256 that start and end on the GPU. They need no data folder."""
 
+import functools
+
 import numpy as np
 import pytest
-import skimage.data
 
 import mat_gpu as mg
+from mat_gpu.benchmark import workloads
 
 pytestmark = pytest.mark.gpu
 
@@ -15,8 +17,9 @@ def cupy():
 
 
 def photos(count):
-    samples = [skimage.data.astronaut()[::2, ::2], skimage.data.chelsea(), skimage.data.coffee()]
-    return np.stack([samples[k % 3][:256, :256] for k in range(count)])
+    return np.resize(
+        workloads.fitted(workloads.load_photos(None, 16), 256, 256), (count, 256, 256, 3)
+    )
 
 
 @pytest.mark.parametrize("count", [1, 64, 1024])
@@ -38,6 +41,12 @@ def test_to_scores(clock, cupy, framework, source, count):
         cupy.cuda.Device().synchronize()
 
     clock(f"GPU, {source} to scores, {framework}, batch of {count}", "ours", work, count)
+
+
+def test_numpy_in_and_out(clock):
+    ink = mg.line_drawing(photos(1024), device="cuda")
+    work = functools.partial(mg.contour_scores, ink, device="cuda")
+    clock("GPU, drawings to scores, NumPy in and out, batch of 1024", "ours", work, len(ink))
 
 
 @pytest.mark.parametrize("contender", ["ours", "cupyx distance_transform_edt"])

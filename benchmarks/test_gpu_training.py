@@ -1,16 +1,15 @@
 """The batch job and VGG16's training step on a GPU. They need no data folder."""
 
 import itertools
-import os
 import time
 
 import numpy as np
 import pytest
 
 import mat_gpu as mg
+from mat_gpu.benchmark import workloads
 from mat_gpu.store.job import Job
 from mat_gpu.store.layouts import find_source
-from tests.datasets import encoded, photo, write
 
 pytestmark = pytest.mark.gpu
 torch = pytest.importorskip("torch")
@@ -18,35 +17,29 @@ IMAGES, BATCH, STEPS = 16_384, 256, 32
 
 
 @pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    root = write(
-        tmp_path_factory.mktemp("jpegs"),
-        {
-            f".{k}": encoded(photo(k, 152, 132).repeat(2, 0).repeat(2, 1)[:256, :256])
-            for k in range(64)
-        },
-    )
-    for k in range(IMAGES):
-        (root / "ab"[k % 2]).mkdir(exist_ok=True)
-        os.link(root / f".{k % 64}", root / "ab"[k % 2] / f"{k}.jpg")
-    return find_source(root)
+def sources(tmp_path_factory):
+    photos = workloads.load_photos(None, 256)
+    kinds = {"256x256": workloads.fitted(photos, 256, 256), "mixed sizes": photos}
+    return {
+        sizes: find_source(workloads.write_jpegs(tmp_path_factory.mktemp("jpegs"), own, IMAGES))
+        for sizes, own in kinds.items()
+    }
 
 
 @pytest.mark.parametrize("decoder", ["nvjpeg", "pillow"])
-def test_jpegs_to_store(clock, source, tmp_path, decoder):
+@pytest.mark.parametrize("sizes", ["256x256", "mixed sizes"])
+def test_jpegs_to_store(clock, sources, tmp_path, sizes, decoder):
     mg.set_threads(None)
-    names = itertools.count()
+    stores = (tmp_path / str(k) for k in itertools.count())
 
     def work():
-        Job(
-            source, tmp_path / str(next(names)), drawings=False, device="cuda:0", decoder=decoder
-        ).run()
+        Job(sources[sizes], next(stores), drawings=False, device="cuda:0", decoder=decoder).run()
 
-    clock(f"GPU, JPEGs to a store, {decoder}", "ours", work, IMAGES, rounds=1)
+    clock(f"GPU, JPEGs to a store, {sizes}, {decoder}", "ours", work, IMAGES, rounds=1)
 
 
 @pytest.mark.parametrize("feeding", ["a store", "photos through the transform"])
-def test_vgg16_step(note, source, tmp_path, feeding):
+def test_vgg16_step(note, sources, tmp_path, feeding):
     from mat_gpu.training.data import Feed, StoredImages
     from mat_gpu.training.epochs import Learner, Supply
     from mat_gpu.training.looks import View
@@ -57,6 +50,7 @@ def test_vgg16_step(note, source, tmp_path, feeding):
     from mat_gpu.transforms import train_preset
 
     mg.set_threads(None)
+    source = sources["256x256"]
     device, indices = choose_device("cuda"), np.arange(BATCH * STEPS)
     learner = Learner(make_network("vgg16", 365, "random").to(device), Training(batch_size=BATCH))
     labels = torch.zeros(BATCH, dtype=torch.int64, device=device)

@@ -6,8 +6,9 @@ from PIL import Image
 
 import mat_gpu as mg
 from benchmarks import inputs
-from benchmarks.peers import torch
 
+torch = pytest.importorskip("torch")
+torch.set_num_threads(1)
 BATCHES = {64: 64, 256: 8, 1024: 2}
 
 

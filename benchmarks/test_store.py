@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 
 import mat_gpu as mg
+from mat_gpu.benchmark import workloads
 from mat_gpu.settings import STORE_DEFAULTS
 from mat_gpu.store import places365, plan, reader, shards
 from mat_gpu.store.job import SHARD_SIZE, Job
 from mat_gpu.store.layouts import find_source
+from tests.conftest import DATA
 from tests.datasets import class_folders, encoded, photo, write
 
 PLACES = 1_803_460
@@ -23,6 +25,14 @@ import atexit, sys
 status = lambda: dict(line.split(":", 1) for line in open("/proc/self/status"))
 atexit.register(lambda: print(int(status()["VmHWM"].split()[0]) // 1000))
 """
+
+
+def scene_jpegs(scratch, split):
+    """Class folders of 256x256 photos: the data folder's scenes or, without it, samples."""
+    if (DATA / "data").is_dir():
+        return DATA / "data/scenes8" / split
+    photos = workloads.fitted(workloads.load_photos(None, 16), 256, 256)
+    return workloads.write_jpegs(scratch / "photos", photos, 400)
 
 
 @pytest.fixture
@@ -35,8 +45,8 @@ def one_core():
 
 
 @pytest.mark.parametrize("contender", ["ours", "floor: the bare kernels"])
-def test_jpegs_to_store(clock, shared, tmp_path, one_core, contender):
-    folder, names = shared / "data/scenes8/train", itertools.count()
+def test_jpegs_to_store(clock, tmp_path, one_core, contender):
+    folder, names = scene_jpegs(tmp_path, "train"), itertools.count()
     photos = np.stack([*map(mg.read_image, sorted(folder.glob("*/*")))])
 
     def work():
@@ -48,24 +58,24 @@ def test_jpegs_to_store(clock, shared, tmp_path, one_core, contender):
             for k in range(0, len(photos), 4):
                 mg.contour_scores(mg.line_drawing(photos[k : k + 4]))
 
-    clock("JPEGs to a store, 256x256", contender, work, len(photos), rounds=3, target=0.85)
+    clock("JPEGs to a store, 256x256", contender, work, len(photos), rounds=3, target=0.9)
 
 
 @pytest.mark.parametrize("contender", ["ours", "ImageFolder with ToTensor"])
 @pytest.mark.parametrize("access", ["item", "batch of 32"])
-def test_dataset(clock, shared, tmp_path, access, contender):
+def test_dataset(clock, tmp_path, access, contender):
     torchvision = pytest.importorskip("torchvision")
     import torch
 
     from mat_gpu.datasets import ContourDataset, ContourLoader
 
     torch.set_num_threads(1)
-    folder = shared / "data/scenes8/test"
+    folder = scene_jpegs(tmp_path, "test")
     dataset = torchvision.datasets.ImageFolder(folder, torchvision.transforms.ToTensor())
     loader = torch.utils.data.DataLoader
     if contender == "ours":
-        Job(find_source(folder), tmp_path, drawings=False).run()
-        dataset, loader = ContourDataset(tmp_path), ContourLoader
+        store = Job(find_source(folder), tmp_path / "store", drawings=False).run()
+        dataset, loader = ContourDataset(store), ContourLoader
     order = np.random.default_rng(0).permutation(len(dataset)).tolist()
 
     def work():

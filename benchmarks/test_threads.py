@@ -17,4 +17,4 @@ def test_two_threads(clock, name, count, side, contender):
     batch, function = np.stack([image] * count), getattr(mg, name)
     mg.set_threads(2 if contender == "ours" else 1)
     case = f"two threads, {name}, {count} of {side}x{side}"
-    clock(case, contender, lambda: function(batch), count, target=1.6 if count == 1 else 1.7)
+    clock(case, contender, lambda: function(batch), count, target=1.6 if count == 1 else 1.8)

@@ -1,6 +1,7 @@
 """Everything that a result depends on, besides its image."""
 
 import dataclasses
+import functools
 import math
 import os
 from numbers import Integral, Real
@@ -97,20 +98,25 @@ class Settings:
 
     def resizing(self, height: int, width: int) -> tuple[tuple[int, int], Window, Window]:
         """The size that an image gets, and the rows and columns of it that are used."""
-        shorter = min(height, width)
-        down, across = Window(0, height, height), Window(0, width, width)
-        if self.size is None:
-            return (height, width), down, across
-        target = self.size, self.size
-        if self.aspect == "keep":
-            scale = self.size / shorter
-            target = math.floor(height * scale + 0.5), math.floor(width * scale + 0.5)
-        elif self.aspect == "crop":
-            down, across = (
-                Window((side - shorter) // 2, shorter, side) for side in (height, width)
-            )
-        check_size(*target, "the resized image")
-        return target, down, across
+        return _resizing(self.size, self.aspect, height, width)
+
+
+@functools.lru_cache(maxsize=4096)
+def _resizing(
+    size: int | None, aspect: Aspect, height: int, width: int
+) -> tuple[tuple[int, int], Window, Window]:
+    shorter = min(height, width)
+    down, across = Window(0, height, height), Window(0, width, width)
+    if size is None:
+        return (height, width), down, across
+    target = size, size
+    if aspect == "keep":
+        scale = size / shorter
+        target = math.floor(height * scale + 0.5), math.floor(width * scale + 0.5)
+    elif aspect == "crop":
+        down, across = (Window((side - shorter) // 2, shorter, side) for side in (height, width))
+    check_size(*target, "the resized image")
+    return target, down, across
 
 
 def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:

@@ -9,6 +9,7 @@ from hypothesis import settings
 from mat_gpu.devices import DeviceError, list_gpus
 
 ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("MAT_GPU_DATA", ROOT.parent / "shared"))
 #: Two ranks on loopback, on a free port.
 TORCHRUN = ("-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1")
 TORCHRUN += ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0")
@@ -30,10 +31,9 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def shared():
     """The folder of other people's data, which is not part of the project."""
-    folder = Path(os.environ.get("MAT_GPU_DATA", ROOT.parent / "shared"))
-    if not (folder / "data").is_dir():
-        pytest.skip(f"no data in {folder}; set MAT_GPU_DATA")
-    return folder
+    if not (DATA / "data").is_dir():
+        pytest.skip(f"no data in {DATA}; set MAT_GPU_DATA")
+    return DATA
 
 
 def environment_with(changes):

@@ -4,6 +4,7 @@ import skimage.data
 from PIL import Image
 
 import mat_gpu as mg
+from mat_gpu.drawing import batcher
 from tests import slow
 
 
@@ -115,3 +116,42 @@ def test_bad_photos_get_advice(bad, error, advice):
 def test_bad_settings_are_named(change):
     with pytest.raises(ValueError, match=next(iter(change))):
         mg.Settings(**change)
+
+
+def mixed_photos():
+    whole = skimage.data.astronaut()
+    rgba = np.dstack([whole[:90, 200:260], whole[:90, :60, 0]])
+    deep = whole[300:350, 100:290, 1].astype(np.uint16) * 257
+    return [whole[40:230:2, 120:330:2], whole[::7, ::5] / 255, rgba, deep, whole[100:148, 200:248]]
+
+
+@pytest.mark.parametrize("method", ["logical_linear", "canny", lambda rgb: rgb.std(axis=-1)])
+@pytest.mark.parametrize("aspect", ["crop", "stretch"])
+def test_a_list_of_any_sizes_equals_single_calls(method, aspect):
+    photos = [*mixed_photos(), Image.fromarray(skimage.data.camera()[:200, 150:280])]
+    options = {"size": 48, "aspect": aspect, "method": method}
+    ink = mg.line_drawing(photos, **options)
+    assert ink.dtype == bool and ink.any(axis=(1, 2)).sum() >= 5
+    np.testing.assert_array_equal(ink, [mg.line_drawing(photo, **options) for photo in photos])
+
+
+def test_a_long_list_goes_in_parts(monkeypatch):
+    whole = mg.line_drawing(mixed_photos(), size=48, aspect="crop")
+    monkeypatch.setattr(batcher, "_PIXELS_PER_PART", 9000)
+    np.testing.assert_array_equal(mg.line_drawing(mixed_photos(), size=48, aspect="crop"), whole)
+
+
+def test_a_list_of_tensors_gives_a_tensor():
+    torch = pytest.importorskip("torch")
+    photos = [mixed_photos()[k].copy() for k in (0, 2, 4)]
+    tensors = [torch.from_numpy(photo).permute(2, 0, 1) for photo in photos]
+    tensors[0] = tensors[0].contiguous()
+    ink = mg.line_drawing(tensors, size=40, aspect="crop")
+    assert torch.equal(ink, torch.from_numpy(mg.line_drawing(photos, size=40, aspect="crop")))
+
+
+def test_a_list_that_would_not_stack_says_what_to_pass():
+    with pytest.raises(ValueError, match=r'shapes \(48, 48\) and .* aspect="crop"'):
+        mg.line_drawing(mixed_photos(), size=48)
+    with pytest.raises(ValueError, match="single photos"):
+        mg.line_drawing([np.zeros((2, 9, 9, 3)), np.zeros((9, 9, 3))])

@@ -2,6 +2,7 @@
 
 import typer
 
+from mat_gpu.cli.benchmark import benchmark
 from mat_gpu.cli.describe import describe
 from mat_gpu.cli.doctor import doctor
 from mat_gpu.cli.evaluate import evaluate
@@ -34,6 +35,7 @@ app.command()(split)
 app.command()(measure)
 app.command()(figure)
 app.command()(describe)
+app.command()(benchmark)
 app.command()(doctor)
 
 experiment = typer.Typer(help="Rerun the scene paper's experiments.", no_args_is_help=True)

@@ -1,36 +1,23 @@
 """`mat-gpu doctor`."""
 
 import functools
-import importlib.metadata
 import platform
 from collections.abc import Callable
 
 import typer
-from llvmlite import binding
 
-import mat_gpu
 from mat_gpu.devices import DeviceError, list_gpus
+from mat_gpu.environment import installed_versions, processor_name
 from mat_gpu.self_test import Check, check_corridor, compare_with_cpu, sample_photos
 from mat_gpu.threads import get_threads
-
-_PACKAGES = (
-    *("numpy", "numba", "llvmlite", "pillow", "torch"),
-    *("numba-cuda", "cuda-bindings", "cuda-toolkit", "cupy-cuda13x", "cupy-cuda12x"),
-)
 
 
 def doctor() -> None:
     """Print versions and devices, and test each device. Paste the output into a bug report."""
-    print(
-        f"mat_gpu {mat_gpu.__version__}, Python {platform.python_version()}, {platform.platform()}"
-    )
-    for package in _PACKAGES:
-        try:
-            version = importlib.metadata.version(package)
-        except importlib.metadata.PackageNotFoundError:
-            version = "not installed"
-        print(f"  {package:14} {version}")
-    print(f"cpu: {binding.get_host_cpu_name()}, {get_threads()} thread(s)")
+    print(platform.platform())
+    for package, version in installed_versions().items():
+        print(f"  {package:17} {version}")
+    print(f"cpu: {processor_name()}, {get_threads()} thread(s)")
     passed = [_report(functools.partial(check_corridor, "cpu"))]
     try:
         gpus = list_gpus()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mat_gpu.arrays import Array, dtype_name, to_numpy
+from mat_gpu.arrays import Array, dtype_name, memory_of, to_numpy
 from mat_gpu.batches import run_batch, run_on_maps
 from mat_gpu.medial.scores import MAPS, MEASURES, ContourScores, kernel_maps
 from mat_gpu.settings import Settings
@@ -34,7 +34,9 @@ def to_sparse(scores: ContourScores) -> list[Sparse]:
     """The images of an (N, H, W) batch. Only the sparse form leaves a GPU."""
     words, counts, codes = run_on_maps(store_sparse, kernel_maps(scores, MAPS), scores.device)
     counts = to_numpy(counts).ravel().tolist()
-    used = np.array(to_numpy(codes[:, : max(counts)]))  # a view would keep room for every pixel
+    used = to_numpy(codes[:, : max(counts)])
+    if memory_of(codes).name == "cpu":  # a view would keep the room for every pixel
+        used = used.copy()
     used = used.view(np.uint8).reshape(len(counts), -1, len(MEASURES))
     width = scores.ink.shape[-1]
     images = zip(to_numpy(words), used, counts, strict=True)

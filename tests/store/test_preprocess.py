@@ -12,6 +12,7 @@ from PIL import Image
 import mat_gpu as mg
 from mat_gpu import devices
 from mat_gpu.store import job, shards
+from mat_gpu.store.decoding import _bare_jpeg_size, plain_jpeg_size
 from mat_gpu.store.files import StoreError
 from mat_gpu.store.layouts import find_source
 from mat_gpu.store.ranks import Rank, current_rank
@@ -27,6 +28,22 @@ COMMAND = ("preprocess", "set", "store", "--size", 32, "--shard-size", 4, "--dev
 def source(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return class_folders(tmp_path / "set", 10)
+
+
+def test_the_size_of_a_plain_jpeg_is_pillows_and_other_files_have_none():
+    files = odd_files() | {"comment": encoded(photo(1, 31, 17), comment=b"\xff\xda", optimize=True)}
+    files["profile"] = encoded(photo(1, 9, 70), icc_profile=b"\xff\xc0" * 50)
+    sizes = {name: size for name, data in files.items() if (size := plain_jpeg_size(data))}
+    assert sizes == {
+        "a/rgb.jpg": (40, 60),
+        "b/grey.jpg": (48, 48),
+        "c/progressive.jpg": (48, 48),
+        "comment": (31, 17),
+        "profile": (9, 70),
+    }
+    whole = files["a/rgb.jpg"]
+    header = whole.index(b"\xff\xda")
+    assert not any(_bare_jpeg_size(whole[:end]) for end in range(2, header))
 
 
 def odd_files():

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from mat_kernels.compiler import memory  # noqa: F401 (it defines indexing, and the operators)
 from mat_kernels.compiler.lanes import (
+    FLOAT32,
     INT,
     INT32,
     INT64,
@@ -20,6 +22,7 @@ from mat_kernels.compiler.lanes import (
     llvm_type,
     number_type,
     operation,
+    targets_cuda,
     width_of,
 )
 from mat_kernels.compiler.operators import as_offset
@@ -90,6 +93,22 @@ def sqrt(value: Any) -> Any:
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     """Rounded once or twice, as the processor likes; so nothing exact may depend on it."""
     return lanewise(types.float32, (a, b, c), lambda builder, *x: call_llvm(builder, "fmuladd", x))
+
+
+@operation
+def saturate(value: Any) -> Any:
+    """Clamp to [0, 1], where NaN gives 0. A GPU does this on the way out of a sum."""
+
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+        if targets_cuda(builder):
+            kind = ir.FunctionType(x.type, [x.type])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.nvvm.saturate.f")
+            return builder.call(function, [x])
+        zero, one = (broadcast(builder, FLOAT32(limit), width_of(value)) for limit in (0, 1))
+        x = builder.select(builder.fcmp_ordered(">", x, zero), x, zero)
+        return builder.select(builder.fcmp_ordered("<", x, one), x, one)
+
+    return lanewise(types.float32, (value,), emit)
 
 
 @operation

@@ -5,7 +5,18 @@ import numpy as np
 from mat_kernels.compiler.atomics import atomic_add
 from mat_kernels.compiler.block import block_scan, block_size, block_sum
 from mat_kernels.compiler.lanes import WIDTH
-from mat_kernels.compiler.ops import HALF, ONE, ZERO, first, indices, to_float, to_int, where, width
+from mat_kernels.compiler.ops import (
+    HALF,
+    ONE,
+    ZERO,
+    first,
+    indices,
+    saturate,
+    to_float,
+    to_int,
+    where,
+    width,
+)
 from mat_kernels.compiler.stage import Index, Pointer, stage
 from mat_kernels.grid import Grid, packed, pixel
 from mat_kernels.program import Buffer, Program
@@ -20,8 +31,7 @@ _MAX_GAIN = np.float32(4)
 
 @stage(atomics=True)
 def count_level(y: int, x: int, grid: Grid, grey: Pointer, histogram: Pointer) -> None:
-    level = grey[packed(grid, y, x)]
-    level = where(level > ZERO, min(level, ONE), ZERO)
+    level = saturate(grey[packed(grid, y, x)])
     atomic_add(histogram, to_int(level * _TOP_BIN + HALF), 1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mat_kernels.compiler.lanes import FILTER_WIDTH, WIDTH
 from mat_kernels.compiler.memory import layer
-from mat_kernels.compiler.ops import HALF, ONE, ZERO, multiply_add, where
+from mat_kernels.compiler.ops import HALF, ONE, ZERO, multiply_add, saturate, where
 from mat_kernels.compiler.stage import Index, Pointer, Stage, Value, stage
 from mat_kernels.edges.correlate import correlator
 from mat_kernels.edges.filter_bank import ORIENTATIONS, Kind
@@ -22,7 +22,7 @@ POSITIVE, NEGATIVE, EITHER, APART = 1, 2, 3, 0
 
 @stage
 def truth_of(test: Value) -> Value:
-    return min(max(multiply_add(test, RHO, HALF), ZERO), ONE)
+    return saturate(multiply_add(test, RHO, HALF))
 
 
 @stage

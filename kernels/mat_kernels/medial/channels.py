@@ -9,12 +9,12 @@ with odds(s) = s / (1 - s). The floor keeps all ink visible, also in 8 bits.
 
 import numpy as np
 
+from mat_kernels.compiler.lanes import WIDTH
 from mat_kernels.compiler.memory import layer
-from mat_kernels.compiler.ops import ONE, ZERO, where
+from mat_kernels.compiler.ops import ONE, ZERO, any_lane, to_float, where
 from mat_kernels.compiler.powers import power
-from mat_kernels.compiler.stage import Pointer, Value, stage
-from mat_kernels.grid import Grid, packed, position
-from mat_kernels.masks import load_mask
+from mat_kernels.compiler.stage import Index, Pointer, Value, stage
+from mat_kernels.grid import Grid, read_pixel, write_pixel
 from mat_kernels.program import Buffer, Program
 
 FLOOR = np.float32(0.1)
@@ -41,30 +41,42 @@ def spread(score: Value, curve: tuple[float, float]) -> Value:
     return where(score > ZERO, ONE / (ONE + power(shortfall, steepness)), ZERO)
 
 
-@stage
-def write_contour_channel(i: int, grid: Grid, channel: int, out: Pointer) -> None:
-    layer(out, channel, grid.height * grid.width)[packed(grid, *position(grid, i))] = ONE
-
-
-@stage
-def write_score_channel(
-    i: int, grid: Grid, scores: Pointer, curve: tuple[float, float], channel: int, out: Pointer
+@stage(lanes=WIDTH)
+def write_contour_channel(
+    y: int, x: Index, grid: Grid, ink: Pointer, channel: int, out: Pointer
 ) -> None:
-    j = packed(grid, *position(grid, i))
     out = layer(out, channel, grid.height * grid.width)
-    out[j] = FLOOR + (ONE - FLOOR) * spread(scores[j], curve)
+    write_pixel(grid, out, y, x, read_pixel(grid, ink, y, x) != 0)
+
+
+@stage(lanes=WIDTH)
+def write_score_channel(
+    y: int,
+    x: Index,
+    grid: Grid,
+    ink: Pointer,
+    scores: Pointer,
+    curve: tuple[float, float],
+    channel: int,
+    out: Pointer,
+) -> None:
+    inked = read_pixel(grid, ink, y, x) != 0
+    value = to_float(inked)
+    if any_lane(inked):
+        score = read_pixel(grid, scores, y, x)
+        value = where(inked, FLOOR + (ONE - FLOOR) * spread(score, curve), ZERO)
+    write_pixel(grid, layer(out, channel, grid.height * grid.width), y, x, value)
 
 
 def store_channels(
-    program: Program, names: tuple[str, ...], source: Buffer, maps: dict[str, Buffer]
+    program: Program, names: tuple[str, ...], ink: Buffer, maps: dict[str, Buffer]
 ) -> Buffer:
     """(channels, height, width). A name is "contour", or a measure in `maps`."""
-    ink = load_mask(program, source)
-    out = program.image(np.float32, len(names), cleared=True)
+    out = program.image(np.float32, len(names))
     for channel, name in enumerate(names):
         if name == "contour":
-            program.for_each_point(write_contour_channel, ink, channel, out)
+            program.for_each_pixel(write_contour_channel, ink, channel, out)
         else:
             curve = curve_of(name)
-            program.for_each_point(write_score_channel, ink, maps[name], curve, channel, out)
+            program.for_each_pixel(write_score_channel, ink, maps[name], curve, channel, out)
     return out

@@ -7,7 +7,7 @@ than the raster's half pixel can explain.
 
 import numpy as np
 
-from mat_kernels.compiler.ops import HALF, ONE, TWO, ZERO, sqrt, to_float, to_int, where
+from mat_kernels.compiler.ops import HALF, ONE, TWO, ZERO, saturate, sqrt, to_float, to_int, where
 from mat_kernels.compiler.stage import Index, Pointer, Value, stage
 
 #: Points on either side of the centre, for each fit.
@@ -85,7 +85,7 @@ def radius_parabola(
 @stage
 def trust(residual: Value, limits: tuple[Value, Value]) -> Value:
     full, none = limits
-    return min(max((none - residual) * (ONE / (none - full)), ZERO), ONE)
+    return saturate((none - residual) * (ONE / (none - full)))
 
 
 @stage

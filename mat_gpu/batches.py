@@ -24,8 +24,9 @@ from mat_kernels.program import Buffer, Program
 
 Job = Callable[..., Buffer | Sequence[Buffer]]
 
-#: Work is counted in cells of the contour scores. A CPU thread takes about this much at a time.
-_CPU_CHUNK = 600_000
+#: Work is counted in cells of the contour scores. A CPU thread takes up to this much at a time:
+#: enough that threads seldom fill the same page of a result, and little enough to interrupt.
+_CPU_CHUNK = 4_000_000
 #: Less than this is done before a thread has started.
 _MIN_THREADED_WORK = 100_000
 #: Threads that share an image meet after every stage, which pays only from here on.

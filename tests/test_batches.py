@@ -149,9 +149,11 @@ def test_a_gpu_that_cannot_be_used_is_an_error():
 def test_working_memory_is_at_most_64_bytes_a_pixel(density):
     ink = np.random.default_rng(0).random((700, 700)) < density
     mg.contour_scores(ink[:50, :50])
+    cpu._spare_arenas.clear()
     tracemalloc.start()
     scores = mg.contour_scores(ink)
-    kept, peak = tracemalloc.get_traced_memory()
+    _, peak = tracemalloc.get_traced_memory()
+    kept = sum(getattr(scores, name).nbytes for name in ("ink", "scored", *mg.MEASURES))
     tracemalloc.stop()
     assert scores.mirror.nbytes < peak - kept <= 64 * ink.size
 

@@ -1,5 +1,6 @@
 """The CPU back end. One compiled call takes each image through all its stages, without the GIL."""
 
+import collections
 import contextlib
 import threading
 import time
@@ -22,8 +23,12 @@ _PIECES_PER_THREAD = 4
 #: A thread that has looked for work this often in vain lets others have its core.
 _PATIENCE = 20_000
 
+#: Working memory that calls have finished with. Fresh pages cost a fifth of a large image's time.
+_spare_arenas: collections.deque[np.ndarray] = collections.deque(maxlen=2)
+_MAX_SPARE_BYTES = 1 << 28
+
 # Once glibc has freed a block this large it keeps smaller ones on its heap. Otherwise it hands
-# the working memory back to the system after every call, and page faults double the run time.
+# results back to the system as they are dropped, and page faults double the run time.
 np.empty(31 << 20, np.uint8)
 
 
@@ -105,6 +110,13 @@ def _run_pieces(pieces: Any, words: Any, counters: Any, held: int) -> int:
         held = -1
 
 
+def _take_arena(nbytes: int) -> np.ndarray:
+    with contextlib.suppress(IndexError):  # another thread may take the last one at any time
+        if (arena := _spare_arenas.pop()).nbytes >= nbytes:
+            return arena
+    return np.empty(nbytes, np.uint8)
+
+
 class CpuBackend:
     """A program, compiled. `external` are its inputs and then its results."""
 
@@ -137,7 +149,7 @@ class CpuBackend:
 
     def run(self, arrays: Sequence[np.ndarray], images: int, threads: int = 1) -> None:
         """`arrays` are contiguous, one for each external buffer. Only one image takes `threads`."""
-        arena = np.empty(self.arena.nbytes + ALIGNMENT, np.uint8)
+        arena = _take_arena(self.arena.nbytes + ALIGNMENT)
         start = -(-arena.ctypes.data // ALIGNMENT) * ALIGNMENT
         addresses = np.array([*(array.ctypes.data for array in arrays), start, 0], np.int64)
         words = self._words.copy()
@@ -147,6 +159,8 @@ class CpuBackend:
         else:
             _run_images(self._loops[:0], words, self._fills, addresses, 1)
             self._run_shared(words, threads, (arrays, arena))
+        if arena.nbytes <= _MAX_SPARE_BYTES:
+            _spare_arenas.append(arena)
 
     def _run_shared(self, words: np.ndarray, threads: int, memory: Any) -> None:
         counts = np.where(self._atomics, 1, _PIECES_PER_THREAD * threads)

@@ -126,7 +126,7 @@ _LOOPS = {
 def compile_loop(schedule: Schedule, stage: Stage, kinds: tuple) -> Any:
     """The loop as a Numba `cfunc`, which is named after its stage for profilers."""
     loop = _LOOPS[schedule](stage, decoder(kinds), stage.lanes)
-    key = f"{schedule} {kinds}"
+    key = f"{schedule} {stage.lanes} {kinds}"
     # Loops from the cache and new ones meet in one process, where symbols must differ.
     variant = hashlib.sha256(key.encode()).hexdigest()[:8]
     loop.__name__ = loop.__qualname__ = f"{loop.__name__}_{stage.__name__}_{variant}"

@@ -15,7 +15,7 @@ from mat_gpu.result_files import load_scores, save_scores
 from mat_gpu.settings import Settings
 from mat_gpu.threads import get_threads, set_threads
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "MEASURES",

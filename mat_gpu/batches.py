@@ -33,7 +33,7 @@ _MIN_THREADED_WORK = 100_000
 _MIN_SHARED_WORK = 300_000
 #: A GPU chunk takes up to this share of the card's memory, and less if that is not free.
 _GPU_SHARE = 1 / 8
-# Threads that launch one at a time take turns with the same working memory.
+# Threads that share a stream, and launch one at a time, take turns with the same working memory.
 _gpu_locks: dict[int, threading.Lock] = collections.defaultdict(threading.Lock)
 
 

@@ -29,21 +29,42 @@ def _how_to_install() -> str:
     return f"run {install_line('cuda13')} (with 12 for 13, if the driver is older)"
 
 
-def _how_to_match_compilers() -> str:
-    """Installing torch can put an older nvJitLink under the NVVM that numba-cuda brought."""
+def _how_to_assemble(error: Exception) -> str:
     from cuda.bindings import nvjitlink
 
     major, minor = nvjitlink.version()
+    if "Unsupported .version" not in str(error):
+        package = "nvidia-nvjitlink" if major >= 13 else "nvidia-nvjitlink-cu12"
+        return f"if the GPU is newer than nvJitLink {major}.{minor}, run pip install -U {package}"
+    # Installing torch can put an older nvJitLink under the NVVM that numba-cuda brought.
     package = "nvidia-nvvm" if major >= 13 else "nvidia-cuda-nvcc-cu12"
-    return (
-        f"nvJitLink {major}.{minor} cannot assemble what NVVM compiles, probably because it is the "
-        f'older of the two; run pip install "{package}=={major}.{minor}.*"'
-    )
+    return f'NVVM is newer than nvJitLink; run pip install "{package}=={major}.{minor}.*"'
+
+
+def _why_nothing_compiles(capability: tuple[int, int]) -> str | None:
+    try:
+        from mat_kernels.backends import cuda_compiler
+    except ImportError as error:
+        return f"{_one_line(error)}; {_how_to_install()}"
+    try:
+        cuda_compiler.probe_toolchain(capability)
+    except cuda_compiler.AssemblyError as error:
+        return f"{_how_to_assemble(error)} ({_one_line(error)})"
+    except Exception as error:  # NVVM and Numba each raise their own kinds
+        return f"{_one_line(error)}; {_how_to_install()}"
+    return None
+
+
+class _Gpus(NamedTuple):
+    descriptions: list[str]
+    #: For each: why no kernel compiles for it, or None.
+    faults: list[str | None]
+    #: The process that found them.
+    pid: int
 
 
 @functools.cache
-def _probe() -> tuple[list[str], int]:
-    """A line for each GPU, once a kernel has compiled for it; and the process that found them."""
+def _probe() -> _Gpus:
     if importlib.util.find_spec("numba_cuda") is None:
         raise DeviceError(f"numba-cuda is not installed; {_how_to_install()}")
     try:
@@ -52,36 +73,28 @@ def _probe() -> tuple[list[str], int]:
         gpus = list_devices()
     except Exception as error:  # the driver and its bindings each raise their own kinds
         raise DeviceError(f"no usable NVIDIA GPU was found: {_one_line(error)}") from error
-    if not gpus:
-        raise DeviceError("no usable NVIDIA GPU was found: the driver lists none")
-    from mat_kernels.backends.cuda_compiler import AssemblyError, probe_toolchain
-
-    try:
-        for gpu in gpus:
-            probe_toolchain(gpu.capability)
-    except AssemblyError as error:
-        raise DeviceError(f"{_how_to_match_compilers()} ({_one_line(error)})") from error
-    except Exception as error:
-        message = f"no kernel compiles for {gpu.name}: {_one_line(error)}; {_how_to_install()}"
-        raise DeviceError(message) from error
+    faults = [_why_nothing_compiles(gpu.capability) for gpu in gpus]
+    if all(faults):
+        cause = f"no kernel compiles: {faults[0]}" if gpus else "the driver lists none"
+        raise DeviceError(f"no usable NVIDIA GPU was found: {cause}")
     lines = ["{}, compute capability {}.{}".format(gpu.name, *gpu.capability) for gpu in gpus]
-    return lines, os.getpid()
+    return _Gpus(lines, faults, os.getpid())
 
 
 def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())
+    return " ".join(str(error).replace("\0", "").split())
 
 
 def list_gpus() -> list[str]:
     """A description of each GPU, or a `DeviceError` with the reason that there is none."""
     torch = sys.modules.get("torch")
     forked = torch is not None and torch.cuda._is_in_bad_fork()
-    if forked or _probe()[1] != os.getpid():
+    if forked or _probe().pid != os.getpid():
         raise DeviceError(
             "CUDA cannot be used in a forked process; start workers with "
             'multiprocessing_context="spawn", or score each batch after collation'
         )
-    return _probe()[0]
+    return _probe().descriptions
 
 
 def _gpu_is_visible() -> bool:
@@ -129,6 +142,8 @@ def choose_worker(home: Memory, device: Any) -> Worker:
     index = int(name[5:]) if name != "cuda" else _current_gpu()
     if index >= len(gpus):
         raise DeviceError(f"there is no cuda:{index}; {len(gpus)} GPU(s) are visible")
+    if fault := _probe().faults[index]:
+        raise DeviceError(f"no kernel compiles for cuda:{index} ({gpus[index]}): {fault}")
     if name == home.name:
         return Worker(home, index)
     if isinstance(home, TorchMemory):

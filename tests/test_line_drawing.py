@@ -155,3 +155,10 @@ def test_a_list_that_would_not_stack_says_what_to_pass():
         mg.line_drawing(mixed_photos(), size=48)
     with pytest.raises(ValueError, match="single photos"):
         mg.line_drawing([np.zeros((2, 9, 9, 3)), np.zeros((9, 9, 3))])
+
+
+@pytest.mark.parametrize("axis", [0, 2, -3])
+def test_a_lists_channel_axis_is_that_of_each_photo(photo, axis):
+    photos = [np.moveaxis(np.roll(photo, 9 * k, 0), -1, axis) for k in range(3)]
+    singles = [mg.line_drawing(one, channel_axis=axis) for one in photos]
+    np.testing.assert_array_equal(mg.line_drawing(photos, channel_axis=axis), singles)

@@ -42,6 +42,7 @@ def round_up(value: int, multiple: int) -> int:
 
 @functools.lru_cache(maxsize=512)
 def make_grid(height: int, width: int, margin: int = MARGIN) -> Grid:
+    height, width = int(height), int(width)  # NumPy's integers would be arguments of other types
     stride = round_up(width + 2 * margin, WORD)
     origin = round_up(margin * stride + WORD, _RUN_OF_WORDS)
     cells = round_up(origin + (height + margin) * stride, _RUN_OF_WORDS) + _RUN_OF_WORDS

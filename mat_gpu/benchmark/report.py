@@ -40,7 +40,9 @@ class Timing:
         if where == "cpu":
             alone = self.threads == 1 and not self.stage.startswith(TO_STORE)
             where = "cpu, one thread" if alone else "cpu, all threads"
-        return where, self.stage if self.contender == OURS else f"{self.stage}: {self.contender}"
+        if self.contender != OURS:
+            return where, f"{self.stage}: {self.contender}"
+        return where, f"{self.stage}, nvJPEG" if self.decoder == "nvjpeg" else self.stage
 
 
 @dataclasses.dataclass(frozen=True)

@@ -22,8 +22,10 @@ from mat_gpu.drawing.photo import line_drawing
 from mat_gpu.image_files import decode_pixels
 from mat_gpu.medial.fields import distance_transform
 from mat_gpu.medial.scores import contour_scores
+from mat_gpu.store.decoding import has_nvjpeg
 from mat_gpu.store.job import Job
 from mat_gpu.store.layouts import find_source
+from mat_gpu.store.plan import Decoder
 from mat_gpu.store.sparse import to_sparse
 from mat_gpu.threads import get_threads, set_threads
 
@@ -118,25 +120,25 @@ def time_batches(photos: np.ndarray, device: str) -> Iterator[Timing]:
         yield Timing(stage, device, get_threads(), OURS, seconds / count)
 
 
-def time_store(photos: Sequence[np.ndarray], sizes: str, device: str) -> Timing:
+def time_store(photos: Sequence[np.ndarray], sizes: str, device: str, decoder: Decoder) -> Timing:
     """From JPEG files to a finished store, in a temporary folder."""
     file_bytes = np.mean([len(workloads.as_jpeg(photo)) for photo in photos])
     most = max(min(MAX_STORED, int(MAX_STORED_BYTES / file_bytes)), MIN_STORED)
     with tempfile.TemporaryDirectory() as scratch:
         names = (Path(scratch, str(k)) for k in itertools.count())
 
-        def run(count: int) -> tuple[float, str]:
+        def run(count: int) -> float:
             source = find_source(workloads.write_jpegs(next(names), photos, count))
-            job = Job(source, next(names), drawings=False, device=device)
+            job = Job(source, next(names), drawings=False, device=device, decoder=decoder)
             job.check_disk()
-            return _seconds(job.run) / count, job.plan.decoder
+            return _seconds(job.run) / count
 
         # A short run mostly times the start, so the count grows until a run is long enough.
         count = MIN_STORED
-        seconds, decoder = run(count)
+        seconds = run(count)
         while count < most and count * seconds < STORE_SECONDS / 2:
             count = min(round(STORE_SECONDS / seconds), most)
-            seconds, decoder = run(count)
+            seconds = run(count)
     return Timing(f"{TO_STORE}, {sizes}", device, get_threads(), OURS, seconds, decoder)
 
 
@@ -148,6 +150,8 @@ def time_everything(source: Path | None, devices: Sequence[str]) -> Iterator[Tim
             yield from time_against_peers(squares)
         if device != "cpu" or get_threads() > 1:
             yield from time_batches(squares, device)
-        yield time_store(list(squares), f"{SIDE}x{SIDE}", device)
-        if {photo.shape for photo in photos} != {squares.shape[1:]}:
-            yield time_store(photos, "own sizes", device)
+        decoders: list[Decoder] = ["pillow", "nvjpeg"] if has_nvjpeg(device) else ["pillow"]
+        for decoder in decoders:
+            yield time_store(list(squares), f"{SIDE}x{SIDE}", device, decoder)
+            if {photo.shape for photo in photos} != {squares.shape[1:]}:
+                yield time_store(photos, "own sizes", device, decoder)

@@ -37,14 +37,15 @@ class GreyJob(NamedTuple):
     effort: int = 1
 
 
-def is_mixed_list(value: Any) -> bool:
-    """Whether it is a list of photos that NumPy would not simply stack."""
+def is_photo_list(value: Any, channel_axis: ChannelAxis) -> bool:
+    """Whether it is a list of photos that would not mean the same as one stacked NumPy array."""
     if not isinstance(value, list | tuple) or not value:
         return False
     if not all(isinstance(item, Image.Image) or getattr(item, "ndim", 0) >= 2 for item in value):
         return False
     alike = {(item.shape, item.dtype) if isinstance(item, np.ndarray) else None for item in value}
-    return len(alike) > 1 or None in alike
+    counts_from_the_front = isinstance(channel_axis, int) and channel_axis >= 0
+    return len(alike) > 1 or None in alike or (counts_from_the_front and value[0].ndim == 3)
 
 
 def _framing(photo: Photos, settings: Settings) -> tuple[tuple[int, int], Framing]:
@@ -171,7 +172,7 @@ def grey_images(
     photo: Any, settings: Settings, channel_axis: ChannelAxis, device: Any = None
 ) -> Array:
     """float32, (..., H, W), of an array or a list: grey, resized, and with the contrast raised."""
-    if not is_mixed_list(photo):
+    if not is_photo_list(photo, channel_axis):
         return run_on_array(GREY, check_photos(photo, channel_axis), settings, device)
     photos = [check_photos(one, channel_axis) for one in photo]
     return run_on_list(GREY, photos, settings, device, memory_of(photos[0].array))

@@ -8,7 +8,7 @@ import numpy as np
 from mat_gpu.arrays import Array, Memory, memory_of, to_numpy
 from mat_gpu.batches import run_batch
 from mat_gpu.devices import choose_worker
-from mat_gpu.drawing.batcher import GreyJob, is_mixed_list, run_on_array, run_on_list, size_of_all
+from mat_gpu.drawing.batcher import GreyJob, is_photo_list, run_on_array, run_on_list, size_of_all
 from mat_gpu.drawing.detectors import draw_with
 from mat_gpu.drawing.edge_maps import finish
 from mat_gpu.inputs import ChannelAxis, Photos, check_photos
@@ -76,7 +76,7 @@ def line_drawing(
     """
     detector = None if isinstance(changes.get("method", ""), str) else changes.pop("method")
     settings = settings.replace(**changes)
-    if is_mixed_list(photo):
+    if is_photo_list(photo, channel_axis):
         listed = [check_photos(one, channel_axis) for one in photo]
         return draw_list(listed, settings, device, memory_of(listed[0].array), detector)
     photos = check_photos(photo, channel_axis)

@@ -28,10 +28,15 @@ from mat_gpu.threads import get_threads, map_ahead
 
 SHARD_SIZE = 2048
 _SAMPLES = 12
-#: The decoders are timed on this many images, if a source has enough to repay that.
-_DECODER_TRIAL, _MIN_FOR_NVJPEG = 1024, 16_384
+#: The decoders are timed on so many groups for each thread, if a source can repay that.
+_TRIAL_ROUNDS, _MIN_FOR_NVJPEG = 3, 16_384
 #: A row's path, numbers and share of the plan; and the room asked for beyond the estimate.
 _ROW_OVERHEAD, _SAFETY = 150, 1.1
+
+
+def _run_through(pipeline: Pipeline, numbers: list[int]) -> None:
+    for _ in pipeline.run(numbers):
+        pass
 
 
 class Job:
@@ -78,17 +83,18 @@ class Job:
         """nvJPEG is slower than Pillow on some installations, and for some files; so try both."""
         if len(self.source) < _MIN_FOR_NVJPEG:
             return self.plan
-        sample = np.linspace(0, len(self.source) - 1, _DECODER_TRIAL, dtype=int).tolist()
-
-        def seconds(plan: Plan) -> float:
+        plans = [self.plan, dataclasses.replace(self.plan, decoder="nvjpeg")]
+        rates = []
+        for own_files, plan in enumerate(plans):  # so that neither finds them cached by the other
             pipeline = Pipeline(self.source, plan, self.device, self.threads)
-            for _ in range(2):  # the first pass compiles, and brings the files into memory
-                started = time.perf_counter()
-                for _ in pipeline.run(sample):
-                    pass
-            return time.perf_counter() - started
-
-        return min(self.plan, dataclasses.replace(self.plan, decoder="nvjpeg"), key=seconds)
+            _run_through(pipeline, self.source.sample(_SAMPLES))  # it compiles, and learns sizes
+            # With fewer groups than this, some of the threads that decode for Pillow would idle.
+            count = min(pipeline.group_size * _TRIAL_ROUNDS * self.threads, len(self.source) // 4)
+            numbers = np.linspace(0, len(self.source) - 2, count, dtype=int) + own_files
+            started = time.perf_counter()
+            _run_through(pipeline, numbers.tolist())
+            rates.append(count / (time.perf_counter() - started))
+        return plans[np.argmax(rates)]
 
     def _take_up_plan(self) -> None:
         """A store keeps the decoder that it was started with, as the two round differently."""

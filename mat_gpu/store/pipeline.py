@@ -67,9 +67,14 @@ class Pipeline:
                 path, label = self.source.path(item.number), self.source.labels.targets[item.number]
                 yield Entry(item.number, path, int(label), item.stamp, item.crc, item.content)
 
-    def _groups(self, numbers: Iterator[int]) -> Iterator[list[int]]:
+    @property
+    def group_size(self) -> int:
+        """How many images a thread takes at a time, judging by the size of the latest."""
         images, pixels = _CPU_GROUP if self.device == "cpu" else _GPU_GROUP
-        while group := list(itertools.islice(numbers, min(pixels // self._pixels, images) or 1)):
+        return min(pixels // self._pixels, images) or 1
+
+    def _groups(self, numbers: Iterator[int]) -> Iterator[list[int]]:
+        while group := list(itertools.islice(numbers, self.group_size)):
             yield group
 
     def _load(self, numbers: list[int]) -> list[_Item]:

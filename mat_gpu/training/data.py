@@ -207,8 +207,10 @@ class FileImages(ImageSet):
     def _scenes(self, packed: list[torch.Tensor], shapes: list[tuple], part: slice) -> Scenes:
         sizes = [*map(math.prod, shapes)]
         pixels = packed[0][sum(sizes[: part.start]) : sum(sizes[: part.stop])]
-        if len(shapes[part.start]) == 2:
-            return Scenes(pixels.reshape(-1, *shapes[part.start]).bool(), self.settings)
+        if len(set(shapes[part])) == 1:  # unlike a list, this does not wait for the device
+            batch = pixels.reshape(-1, *shapes[part.start])
+            images = batch.bool() if batch.ndim == 3 else batch.permute(0, 3, 1, 2)
+            return Scenes(images, self.settings)
         photos = zip(pixels.split(sizes[part]), shapes[part], strict=True)
         return Scenes([flat.view(shape).permute(2, 0, 1) for flat, shape in photos], self.settings)
 

@@ -12,7 +12,7 @@ from mat_gpu.store.layouts import find_source
 from mat_gpu.store.reader import Store
 from tests.datasets import encoded, photo, run, write
 from tests.executor import session
-from tests.executor.worker import on_executor
+from tests.executor.worker import needs_torch, on_executor
 
 pytestmark = pytest.mark.cuda_exec
 OPTIONS = ("--size", 32, "--aspect", "crop", "--photos", "--threads", 1)
@@ -57,6 +57,7 @@ def test_mixed_sizes_take_the_launches_of_one(tmp_path):
     assert launches[0] == launches[1] and sum("project" in name for name in launches[0]) == 1
 
 
+@needs_torch
 @on_executor
 def test_preprocess_with_photos_that_are_decoded_on_the_gpu(tmp_path):
     from tests.executor import tensors
@@ -79,6 +80,7 @@ def test_preprocess_with_photos_that_are_decoded_on_the_gpu(tmp_path):
 
 
 @pytest.mark.parametrize(("slow", "fast"), [("nvjpeg", "pillow"), ("pillow", "nvjpeg")])
+@needs_torch
 @on_executor
 def test_a_new_store_takes_the_faster_decoder_and_keeps_it(tmp_path, slow, fast):
     from tests.executor import tensors
@@ -124,6 +126,7 @@ def test_score_takes_mixed_sizes_in_one_batch(tmp_path):
         np.testing.assert_allclose(theirs.mirror, mg.load_scores(path).mirror, atol=1e-4)
 
 
+@needs_torch
 @on_executor
 def test_a_training_batch_of_mixed_sizes_is_scored_at_once(tmp_path):
     import torch

@@ -11,7 +11,7 @@ from mat_gpu.store import sparse
 from tests import shapes, workload
 from tests.cuda import machine_code
 from tests.executor import cupy, ptx, session
-from tests.executor.worker import on_executor
+from tests.executor.worker import needs_torch, on_executor
 
 pytestmark = pytest.mark.cuda_exec
 TOLERANCE = 1e-4
@@ -49,7 +49,7 @@ def test_the_machine_code(capability):
     assert [b.name for b, _ in kernels if machine_code.stack_bytes(b)] == []
     assert [b.name for b, s in kernels if machine_code.uses_atomics(b) != s.atomics] == []
     deciding = [b for b, _ in kernels if b.name.endswith(("flux", "spur", "crest", "centroid"))]
-    assert len(deciding) == 5
+    assert len({binary.name for binary in deciding}) == 5
     assert [b.name for b in deciding if machine_code.fuses_products(b)] == []
     assert all(machine_code.fuses_products(b) for b, _ in kernels if "respond" in b.name)
 
@@ -63,6 +63,7 @@ def test_cupy_arrays_stay_on_their_gpu():
     workload.assert_same(results, workload.ink_results(workload.small_ink()), 1e-5)
 
 
+@needs_torch
 @on_executor
 def test_tensors():
     import torch

@@ -151,3 +151,20 @@ def test_a_compiler_newer_than_the_assembler_is_found_with_its_cure():
     with newer, pytest.raises(mg.DeviceError, match=cure):
         devices.list_gpus()
     assert len(devices.list_gpus()) == 2
+
+
+@pytest.mark.parametrize("other", [(3, 5), (99, 0)])
+@on_executor
+def test_a_gpu_that_nothing_compiles_for_leaves_the_others_usable(other):
+    from mat_kernels.backends import cuda_driver
+
+    first, second = cuda_driver.list_devices()
+    gpus = [first, second._replace(capability=other)]
+    devices._probe.cache_clear()
+    try:
+        with mock.patch.object(cuda_driver, "list_devices", lambda: gpus):
+            assert mg.distance_transform(INK, device="cuda:0").any()
+            with pytest.raises(mg.DeviceError, match="no kernel compiles for cuda:1"):
+                mg.distance_transform(INK, device="cuda:1")
+    finally:
+        devices._probe.cache_clear()

@@ -18,6 +18,9 @@ needs_executor = pytest.mark.skipif(
     sys.platform != "linux" or not (importlib.util.find_spec("numba_cuda") and shutil.which("g++")),
     reason="the executor needs Linux, numba-cuda and g++",
 )
+needs_torch = pytest.mark.skipif(
+    not importlib.util.find_spec("torchvision"), reason="the torch extra is not installed"
+)
 
 
 @functools.cache

@@ -60,3 +60,8 @@ def test_real_images_survive(shared, pattern):
         assert_survives(np.stack([mg.read_drawing(p, size=256, aspect="crop") for p in paths]))
     else:
         assert_survives(mg.line_drawing(np.stack([*map(mg.read_image, paths)])))
+
+
+def test_a_size_may_be_numpy_integers():
+    arrays = sparse.stack(sparse.to_sparse(mg.contour_scores(np.eye(53, dtype=bool)[None])))
+    assert sparse.expand(*arrays, ("contour",), np.int32([47, 43])).sum() == 43

@@ -25,7 +25,7 @@ from tests.datasets import class_folders, run
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
 NEED_TORCH = ("docs/pytorch.md", "docs/training.md", "docs/line-drawings.md", "docs/gpu.md")
 #: These need a GPU, a large data set or hours.
-ONLY_PARSED = re.compile(r"^(train|evaluate|predict|experiment) |cuda|places365")
+ONLY_PARSED = re.compile(r"^(train|evaluate|predict|experiment|benchmark) |cuda|places365")
 API = runpy.run_path(ROOT / "scripts/api_reference.py")
 
 

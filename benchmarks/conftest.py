@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-import mat_gpu as mg
 from benchmarks.table import Table
+from mat_gpu.benchmark.peers import on_one_thread
 from mat_gpu.benchmark.report import duration
 from tests.conftest import pytest_runtest_setup, python, shared  # noqa: F401
 
@@ -28,9 +28,8 @@ def keep(request):
 
 @pytest.fixture(autouse=True)
 def one_thread():
-    mg.set_threads(1)
-    yield
-    mg.set_threads(None)
+    with on_one_thread():
+        yield
 
 
 @pytest.fixture

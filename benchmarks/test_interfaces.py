@@ -8,7 +8,6 @@ import mat_gpu as mg
 from benchmarks import inputs
 
 torch = pytest.importorskip("torch")
-torch.set_num_threads(1)
 BATCHES = {64: 64, 256: 8, 1024: 2}
 
 

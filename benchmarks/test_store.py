@@ -69,7 +69,6 @@ def test_dataset(clock, tmp_path, access, contender):
 
     from mat_gpu.datasets import ContourDataset, ContourLoader
 
-    torch.set_num_threads(1)
     folder = scene_jpegs(tmp_path, "test")
     dataset = torchvision.datasets.ImageFolder(folder, torchvision.transforms.ToTensor())
     loader = torch.utils.data.DataLoader

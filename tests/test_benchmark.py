@@ -1,5 +1,6 @@
 """`mat-gpu benchmark` and `scripts/gpu-check`: what they report and keep, not how fast it is."""
 
+import functools
 import json
 import os
 import subprocess
@@ -33,6 +34,16 @@ def test_a_run_needs_no_data_and_its_file_holds_its_figures(tmp_path):
     assert {("cpu, all threads", f"JPEGs to a store, {s}") for s in ("16x16", "own sizes")} < rows
     assert len(rows) == len(report.timings) and output.count("1.8M images") == 2
     assert "B is faster by" in briefly("--device", "cpu", "--compare", tmp_path / "run.json")
+
+
+def test_a_peer_is_timed_on_one_thread_and_then_gets_its_own_back(request):
+    torch = pytest.importorskip("torch")
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
+    seen = set()
+    with mock.patch.object(torch, "conv2d", lambda *_, **__: seen.add(torch.get_num_threads())):
+        briefly("--device", "cpu")
+    assert seen == {1} and torch.get_num_threads() == 3
 
 
 def test_a_users_photos(tmp_path):

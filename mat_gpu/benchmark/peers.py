@@ -1,13 +1,22 @@
 """Other libraries' nearest equivalents of our functions, on one CPU thread."""
 
+import contextlib
 import importlib
 import importlib.util
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mat_gpu.threads import get_threads, set_threads
 from mat_kernels.edges.filter_bank import ORIENTATIONS, RADIUS, filters
+
+#: The functions that get and set a library's number of threads. The other peers use one anyway.
+_THREAD_FUNCTIONS = {
+    "torch": ("get_num_threads", "set_num_threads"),
+    "cv2": ("getNumThreads", "setNumThreads"),
+    "diplib": ("GetNumberOfThreads", "SetNumberOfThreads"),
+}
 
 
 class Peer(NamedTuple):
@@ -15,7 +24,7 @@ class Peer(NamedTuple):
     stage: str
     name: str
     module: str
-    #: Given the module, this sets it up and returns the function to time.
+    #: Given the module, this returns the function to time.
     load: Callable[[Any], Callable]
     #: From what our function takes to what the peer's does. This is not timed.
     prepare: Callable[[np.ndarray], Any]
@@ -27,18 +36,27 @@ class Peer(NamedTuple):
         return self.load(importlib.import_module(self.module))
 
 
+@contextlib.contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Holds us and every installed peer to one thread, and then gives each its own number back."""
+    controls = [(get_threads, set_threads)]
+    for name, (getter, setter) in _THREAD_FUNCTIONS.items():
+        if importlib.util.find_spec(name):
+            module = importlib.import_module(name)
+            controls.append((getattr(module, getter), getattr(module, setter)))
+    with contextlib.ExitStack() as stack:
+        for get_count, set_count in controls:
+            stack.callback(set_count, get_count())
+            set_count(1)
+        yield
+
+
 def _paper(ink: np.ndarray) -> np.ndarray:
     return (~ink).astype(np.uint8)
 
 
 def _opencv(cv2: Any) -> Callable:
-    cv2.setNumThreads(1)
     return lambda paper: cv2.distanceTransform(paper, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-
-
-def _diplib(diplib: Any) -> Callable:
-    diplib.SetNumberOfThreads(1)
-    return diplib.EuclideanSkeleton
 
 
 def _grey(photo: np.ndarray) -> np.ndarray:
@@ -46,7 +64,6 @@ def _grey(photo: np.ndarray) -> np.ndarray:
 
 
 def _filter_bank(torch: Any) -> Any:
-    torch.set_num_threads(1)
     weights = np.array([filters("edge", orientation) for orientation in range(ORIENTATIONS)])
     return torch.from_numpy(weights.reshape(-1, 1, *weights.shape[-2:]))
 
@@ -78,7 +95,7 @@ PEERS = (
     Peer(
         "distance_transform", "SciPy", "scipy.ndimage", lambda m: m.distance_transform_edt, _paper
     ),
-    Peer("contour_scores", "DIPlib skeleton", "diplib", _diplib, np.invert),
+    Peer("contour_scores", "DIPlib skeleton", "diplib", lambda m: m.EuclideanSkeleton, np.invert),
     Peer(
         "contour_scores",
         "scikit-image skeleton",

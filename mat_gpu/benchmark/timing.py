@@ -1,6 +1,5 @@
 """Timing each stage, and the whole job, on each device."""
 
-import contextlib
 import functools
 import io
 import itertools
@@ -15,7 +14,7 @@ import numpy as np
 
 from mat_gpu.arrays import HOST, to_numpy
 from mat_gpu.benchmark import workloads
-from mat_gpu.benchmark.peers import PEERS
+from mat_gpu.benchmark.peers import PEERS, on_one_thread
 from mat_gpu.benchmark.report import OURS, TO_STORE, Timing
 from mat_gpu.devices import choose_worker
 from mat_gpu.drawing.photo import line_drawing
@@ -27,7 +26,7 @@ from mat_gpu.store.job import Job
 from mat_gpu.store.layouts import find_source
 from mat_gpu.store.plan import Decoder
 from mat_gpu.store.sparse import to_sparse
-from mat_gpu.threads import get_threads, set_threads
+from mat_gpu.threads import get_threads
 
 SIDE = 256
 #: Photos to work on; and those in a batch, for each CPU thread and for a GPU.
@@ -76,16 +75,6 @@ def _each(function: Callable, items: Sequence) -> None:
         function(item)
 
 
-@contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    threads = get_threads()
-    set_threads(1)
-    try:
-        yield
-    finally:
-        set_threads(threads)
-
-
 def time_against_peers(photos: np.ndarray) -> Iterator[Timing]:
     """One thread, and one call an image."""
     count = len(photos)
@@ -98,7 +87,7 @@ def time_against_peers(photos: np.ndarray) -> Iterator[Timing]:
             if peer.stage == stage and peer.is_installed():
                 prepared = [*map(peer.prepare, batch)]
                 works[peer.name] = functools.partial(_each, peer.function(), prepared)
-        with _one_thread():
+        with on_one_thread():
             times = median_seconds([*works.values()])
         for name, seconds in zip(works, times, strict=True):
             yield Timing(stage, "cpu", 1, name, seconds / count)

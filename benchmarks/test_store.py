@@ -11,6 +11,7 @@ import pytest
 
 import mat_gpu as mg
 from mat_gpu.benchmark import workloads
+from mat_gpu.benchmark.report import PLACES365_IMAGES
 from mat_gpu.settings import STORE_DEFAULTS
 from mat_gpu.store import places365, plan, reader, shards
 from mat_gpu.store.job import SHARD_SIZE, Job
@@ -18,7 +19,6 @@ from mat_gpu.store.layouts import find_source
 from tests.conftest import DATA
 from tests.datasets import class_folders, encoded, photo, write
 
-PLACES = 1_803_460
 #: Runs the program, and prints its peak memory in MB. The kernel's figure would count our own.
 PEAK = """
 import atexit, sys
@@ -100,9 +100,9 @@ def test_memory_by_size(python, note, tmp_path, count):
 
 
 def places_paths():
-    for k in range(PLACES):
-        name = places365.CLASSES[k * 365 // PLACES]
-        yield f"{name[0]}/{name}/{k:08}.jpg", k * 365 // PLACES
+    for k in range(PLACES365_IMAGES):
+        name = places365.CLASSES[k * 365 // PLACES365_IMAGES]
+        yield f"{name[0]}/{name}/{k:08}.jpg", k * 365 // PLACES365_IMAGES
 
 
 @pytest.mark.parametrize("layout", ["list", "folders", "tar"])
@@ -137,8 +137,8 @@ plan.write_plan(planned.store, planned.plan, planned.source)
     started = time.perf_counter()
     peak = python("-c", PEAK + code, source, tmp_path / "store")
     seconds = time.perf_counter() - started
-    assert plan.read_plan(tmp_path / "store").images == PLACES
-    note(f"planning {PLACES:,} images, {layout}: {seconds:.1f} s, peak {peak.strip()} MB")
+    assert plan.read_plan(tmp_path / "store").images == PLACES365_IMAGES
+    note(f"planning {PLACES365_IMAGES:,} images, {layout}: {seconds:.1f} s, peak {peak.strip()} MB")
     shutil.rmtree(tmp_path)
 
 
@@ -146,7 +146,7 @@ def test_opening_places365(note, tmp_path):
     """Every shard is a link to one real shard, of small images."""
     from mat_gpu.datasets import ContourDataset
 
-    count = PLACES // SHARD_SIZE * SHARD_SIZE + SHARD_SIZE
+    count = PLACES365_IMAGES // SHARD_SIZE * SHARD_SIZE + SHARD_SIZE
     write(tmp_path, {"a/1.jpg": encoded(photo(0)), "list.txt": "a/1.jpg 0\n" * count})
     job = Job(
         find_source(tmp_path / "list.txt"),

@@ -78,9 +78,8 @@ def expand(
     wanted = [("int32", count, *words.shape[-2:]), ("uint8", count, codes.shape[1], 4)]
     if found != [*wanted, ("int32", count, 3)]:
         raise ValueError(f"these are not the words, codes and windows of one batch: {found}")
-    return run_batch(store_dense, arrays, (count,), make_grid(*size), device, (tuple(names), raw))[
-        0
-    ]
+    options = (tuple(names), raw)
+    return run_batch(store_dense, arrays, (count,), make_grid(*size), device, options)[0]
 
 
 def to_scores(

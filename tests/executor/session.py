@@ -32,9 +32,8 @@ class Event(NamedTuple):
     kind: str
     gpu: int
     stream: int
-    #: For a launch: its kernel, its threads for one image, and its warp instructions for all.
+    #: For a launch: its kernel, and its warp instructions for all images.
     name: str = ""
-    threads: int = 0
     instructions: int = 0
 
 
@@ -90,8 +89,7 @@ def _launch(address, shape, params, stream, gpu):
         if count < 0:
             raise Fault(f"{message.value.decode()} in {binary.name}, at `{lines[~count]}`")
         instructions += count
-    threads = shape[0] * shape[1] * shape[3] * shape[4]
-    log.append(Event("launch", gpu, stream, binary.name, threads, instructions))
+    log.append(Event("launch", gpu, stream, binary.name, instructions))
 
 
 def _memory_call(call, first, second, size, stream, gpu):

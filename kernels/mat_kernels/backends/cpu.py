@@ -17,6 +17,7 @@ from mat_kernels.backends.cpu_loops import compile_loop
 from mat_kernels.backends.parameters import encode
 from mat_kernels.compiler.cache import cpu_kernel
 from mat_kernels.compiler.lanes import INT64
+from mat_kernels.grid import round_up
 from mat_kernels.program import ALIGNMENT, Buffer, Program, lay_out
 
 _PIECES_PER_THREAD = 4
@@ -133,24 +134,16 @@ class CpuBackend:
             for launch, kinds in zip(program.launches, encoded.kinds, strict=True)
         ]
         self._loops = np.array([*zip(addresses, encoded.starts, strict=True)], np.int64)
-        homes = np.array([self._home(buffer) for buffer in encoded.buffers])[encoded.owners]
-        self._bases = homes[:, 0].copy()
-        self._offsets = homes[:, 1].copy()
+        homes = encoded.locate(external, self.arena, lambda build: build().ctypes.data)
+        self._bases, in_arena, tables = homes
+        self._offsets = in_arena + tables
         fills = [(k, b.nbytes, b.nbytes) for k, b in enumerate(external) if b.cleared]
         self._fills = np.array([*fills, (len(external), 0, self.arena.cleared_bytes)], np.int64)
-
-    def _home(self, buffer: Buffer) -> tuple[int, int]:
-        """Which of (*external, arena, 0) a buffer's address counts from, and its offset."""
-        if buffer in self.external:
-            return self.external.index(buffer), 0
-        if buffer.table is None:
-            return len(self.external), self.arena.offsets[buffer]
-        return len(self.external) + 1, buffer.table().ctypes.data
 
     def run(self, arrays: Sequence[np.ndarray], images: int, threads: int = 1) -> None:
         """`arrays` are contiguous, one for each external buffer. Only one image takes `threads`."""
         arena = _take_arena(self.arena.nbytes + ALIGNMENT)
-        start = -(-arena.ctypes.data // ALIGNMENT) * ALIGNMENT
+        start = round_up(arena.ctypes.data, ALIGNMENT)
         addresses = np.array([*(array.ctypes.data for array in arrays), start, 0], np.int64)
         words = self._words.copy()
         words[self._places] = addresses[self._bases] + self._offsets
@@ -169,9 +162,8 @@ class CpuBackend:
         counters = np.zeros(2, np.int64)
         stopped = threading.Event()
 
-        def work(
-            memory: Any,
-        ) -> None:  # holding the memory keeps it alive, whatever the caller does
+        def work(memory: Any) -> None:
+            """Holding the memory keeps it alive, whatever the caller does."""
             held = -1
             while not stopped.is_set():
                 held = _run_pieces(pieces, words, counters, held)

@@ -27,7 +27,7 @@ def _function(gpu: int, schedule: Schedule, stage: Stage, kinds: tuple) -> Any:
 
 @functools.cache
 def _table_address(gpu: int, build: Callable[[], np.ndarray]) -> int:
-    return cuda_driver.upload_constant(build(), stream=0)
+    return cuda_driver.upload_constant(build())
 
 
 class CudaBackend:
@@ -51,8 +51,8 @@ class CudaBackend:
                     program.launches, encoded.kinds, encoded.starts, strict=True
                 )
             ]
-            homes = np.array([self._home(buffer) for buffer in encoded.buffers])[encoded.owners]
-        self._bases, self._offsets, self._constants = homes.T.copy()
+            homes = encoded.locate(external, self.arena, functools.partial(_table_address, gpu))
+        self._bases, self._offsets, self._tables = homes
         self._word_offsets = _WORD_BYTES * np.arange(len(self._words))
         self._fills = [(k, buffer.nbytes) for k, buffer in enumerate(external) if buffer.cleared]
         if self.arena.cleared_bytes:
@@ -63,24 +63,12 @@ class CudaBackend:
             return 0
         return buffer.nbytes if buffer in self.external else round_up(buffer.nbytes, ALIGNMENT)
 
-    def _home(self, buffer: Buffer) -> tuple[int, int, int]:
-        """Which of (*external, arena, 0) an address counts from; and bytes per image, and once.
-
-        In the arena, all the images' copies of a buffer lie together.
-        """
-        if buffer in self.external:
-            return self.external.index(buffer), 0, 0
-        if buffer.table is None:
-            return len(self.external), self.arena.offsets[buffer], 0
-        return len(self.external) + 1, 0, _table_address(self.gpu, buffer.table)
-
     def run(self, addresses: Sequence[int], arena: int, images: int, stream: int) -> None:
         """Queue the work on the external buffers, with `images * self.arena.nbytes` at `arena`."""
         bases = [*addresses, arena, 0]
         words = self._words.copy()
-        words[self._places] = (
-            np.array(bases)[self._bases] + images * self._offsets + self._constants
-        )
+        # In the arena, all the images' copies of a buffer lie together.
+        words[self._places] = np.array(bases)[self._bases] + images * self._offsets + self._tables
         pointers = words.ctypes.data + self._word_offsets
         parameters = pointers.ctypes.data
         with cuda_driver.activate(self.gpu):

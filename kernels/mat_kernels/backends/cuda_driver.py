@@ -84,19 +84,15 @@ def clear(address: int, nbytes: int, stream: int) -> None:
     _checked(driver.cuMemsetD8Async(address, 0, nbytes, stream))
 
 
-def upload_constant(array: np.ndarray, stream: int) -> int:
+def upload_constant(array: np.ndarray) -> int:
     """The address of a copy that is never freed, and that any stream may read.
 
     It is no tensor, because `torch.compile`'s CUDA graphs refuse an operator that keeps one.
     """
     address = int(_checked(driver.cuMemAlloc(array.nbytes)))
-    _checked(driver.cuMemcpyHtoDAsync(address, array.ctypes.data, array.nbytes, stream))
-    synchronize(stream)
+    _checked(driver.cuMemcpyHtoDAsync(address, array.ctypes.data, array.nbytes, 0))
+    _checked(driver.cuStreamSynchronize(0))
     return address
-
-
-def synchronize(stream: int) -> None:
-    _checked(driver.cuStreamSynchronize(stream))
 
 
 def download(address: int, out: np.ndarray, stream: int) -> None:

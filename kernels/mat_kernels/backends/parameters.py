@@ -4,7 +4,7 @@ A buffer is two words: its address for image 0, and the bytes from one image's t
 number is one word. Addresses are left open, and filled in for each batch.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from mat_kernels.compiler.lanes import FLOAT, FLOAT32, INT, INT32, PointerType
 from mat_kernels.compiler.memory import pointer_to
-from mat_kernels.program import Buffer, Program
+from mat_kernels.program import Arena, Buffer, Program
 
 _NUMBERS = {int: INT, np.int64: types.int64, np.float32: FLOAT}
 
@@ -36,6 +36,24 @@ class Encoded(NamedTuple):
         words = self.words.copy()
         words[self.places + 1] = np.array([*map(stride_of, self.buffers)])[self.owners]
         return words
+
+    def locate(
+        self, external: Sequence[Buffer], arena: Arena, table_address: Callable[[Callable], int]
+    ) -> np.ndarray:
+        """Three rows, with an entry for each of `places`.
+
+        They say which of (*external, the arena, 0) the address counts from, the offset in one
+        image's arena, and a table's own address. What does not apply is 0.
+        """
+
+        def home(buffer: Buffer) -> tuple[int, int, int]:
+            if buffer in external:
+                return external.index(buffer), 0, 0
+            if buffer.table is None:
+                return len(external), arena.offsets[buffer], 0
+            return len(external) + 1, 0, table_address(buffer.table)
+
+        return np.array([*map(home, self.buffers)])[self.owners].T.copy()
 
 
 def encode(program: Program) -> Encoded:

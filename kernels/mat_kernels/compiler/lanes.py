@@ -140,6 +140,16 @@ def convert(builder: ir.IRBuilder, value: ir.Value, old: types.Type, new: types.
     return value if width_of(old) > 1 else broadcast(builder, value, width_of(new))
 
 
+def converting(kinds: Sequence[types.Type], working: types.Type, emit: Callable) -> Callable:
+    """`emit` for operands of these kinds, which it gets in the `working` type."""
+
+    def converted(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
+        operands = zip(values, kinds, strict=True)
+        return emit(builder, *(convert(builder, value, kind, working) for value, kind in operands))
+
+    return converted
+
+
 @lower_cast(types.Boolean, Lanes)
 @lower_cast(types.Number, Lanes)
 @lower_cast(Lanes, Lanes)

@@ -26,6 +26,7 @@ from mat_kernels.compiler.lanes import (
     call_llvm,
     common_type,
     convert,
+    converting,
     dtype_of,
     extend,
     llvm_type,
@@ -40,16 +41,6 @@ _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 
 
-def _binary(result: types.Type, working: types.Type, kinds: tuple, emit: Callable) -> Any:
-    """A definition that converts both operands to the `working` type first."""
-
-    def converted(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
-        operands = zip(values, kinds, strict=True)
-        return emit(builder, *(convert(builder, value, kind, working) for value, kind in operands))
-
-    return result, converted
-
-
 def _arithmetic(name: str, *kinds: types.Type) -> Any:
     result = common_type(INT, *kinds)
 
@@ -59,14 +50,14 @@ def _arithmetic(name: str, *kinds: types.Type) -> Any:
         # Spare lanes compute on junk, so vectors may overflow.
         return getattr(builder, name)(a, b, flags=["nsw"] if result == INT else [])
 
-    return _binary(result, result, kinds, emit)
+    return result, converting(kinds, result, emit)
 
 
 def _divide(*kinds: types.Type) -> Any:
     result = common_type(*kinds)
     if dtype_of(result) != types.float32:
         raise TypingError("`/` needs a float32 on one side; use to_float, or quotient for integers")
-    return _binary(result, result, kinds, ir.IRBuilder.fdiv)
+    return result, converting(kinds, result, ir.IRBuilder.fdiv)
 
 
 def _refuse_division(*kinds: types.Type) -> Any:
@@ -79,7 +70,7 @@ def _bitwise(name: str, *kinds: types.Type) -> Any:
     result = common_type(INT, *kinds) if name in ("shl", "ashr") else common_type(*kinds)
     if dtype_of(result) == types.float32:
         raise TypingError("bit operations need integers or bools; use float_bits")
-    return _binary(result, result, kinds, getattr(ir.IRBuilder, name))
+    return result, converting(kinds, result, getattr(ir.IRBuilder, name))
 
 
 def _compare(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, symbol: str) -> ir.Value:
@@ -92,14 +83,16 @@ def _compare(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, symbol: str) -> ir
 
 def _comparison(symbol: str, *kinds: types.Type) -> Any:
     result = number_type(types.boolean, width_of(*kinds))
-    return _binary(result, common_type(*kinds), kinds, functools.partial(_compare, symbol=symbol))
+    emit = functools.partial(_compare, symbol=symbol)
+    return result, converting(kinds, common_type(*kinds), emit)
 
 
 def _extreme(symbol: str, *kinds: types.Type) -> Any:
     def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
         return builder.select(_compare(builder, b, a, symbol), b, a)
 
-    return _binary(common_type(*kinds), common_type(*kinds), kinds, emit)
+    result = common_type(*kinds)
+    return result, converting(kinds, result, emit)
 
 
 def _extend_binary(name: str, define: Callable, patterns: list = _PAIRS) -> None:

@@ -19,6 +19,7 @@ from mat_kernels.compiler.lanes import (
     call_llvm,
     common_type,
     convert,
+    converting,
     llvm_type,
     number_type,
     operation,
@@ -36,12 +37,7 @@ TWO = np.float32(2)
 def lanewise(dtype: types.Type, kinds: tuple, emit: Callable[..., ir.Value]) -> Any:
     """The definition of an operation whose operands and result all have one dtype."""
     result = number_type(dtype, width_of(*kinds))
-
-    def converted(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
-        operands = zip(values, kinds, strict=True)
-        return emit(builder, *(convert(builder, value, kind, result) for value, kind in operands))
-
-    return result, converted
+    return result, converting(kinds, result, emit)
 
 
 @operation
